@@ -1,6 +1,6 @@
 """Cut a dataset into partitions of whole groups, each small enough to hold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -98,8 +98,7 @@ def _on_disk(
 ) -> tuple[pl.DataFrame, list[Partition]]:
     """Rewrite each block sorted by piece. A piece is a run of small groups, or a stretch of one large group."""
     every = max(most_rows // _SAMPLES_PER_PIECE, 1)
-    counts, samples = zip(*workspace.map(partial(_count_and_sample, options, every), blocks), strict=True)
-    counted, sample = pl.concat(counts), pl.concat(samples)
+    counted, sample = _census(workspace.map(partial(_count_and_sample, options, every), blocks), options.by, most_rows)
     keys = distinct_keys(counted.lazy(), options.by) if options.by else pl.DataFrame()
     sizes = np.bincount(_numbers(counted, keys), counted[_PIECE].to_numpy()).astype(np.int64)
     runs = list(_runs(sizes, most_rows, most_groups or len(sizes)))
@@ -136,10 +135,23 @@ def _numbers(frame: pl.DataFrame, keys: pl.DataFrame) -> Ints:
 
 def _count_and_sample(options: Analysis, every: int, block: pl.LazyFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     frame = block.select(map(named, dict.fromkeys([*options.by, options.order or ROW, ROW]))).collect()
-    count = pl.len().alias(_PIECE)
+    count = pl.len().cast(pl.Int64).alias(_PIECE)
     counts = frame.group_by(map(named, options.by)).agg(count) if options.by else frame.select(count)
     # At random, since evenly spaced rows could all belong to a few groups of a panel.
     return counts, frame.sample(-(-frame.height // every), seed=0)
+
+
+def _census(
+    found: Iterable[tuple[pl.DataFrame, pl.DataFrame]], by: list[str], most_rows: int
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Gather the blocks' counts and samples. Every block may hold every group, so counts are added up on the way."""
+    counts, samples = [], []
+    for count, sample in found:
+        counts.append(count)
+        samples.append(sample)
+        if sum(map(len, counts[1:])) > max(len(counts[0]), most_rows):
+            counts = [pl.concat(counts).group_by(map(named, by)).agg(pl.sum(_PIECE))]
+    return pl.concat(counts), pl.concat(samples)
 
 
 def _runs(sizes: Ints, most_rows: int, most_groups: int) -> Iterator[tuple[int, int]]:
