@@ -118,15 +118,13 @@ class Design:
         """Where each categorical variable's levels begin, when all are counted side by side."""
         return np.cumsum([0] + [len(self.levels[variable].names) for variable in self.categorical])
 
-    def matrix(self, take: Callable[[Variable], NDArray[Any]], target: NDArray[Any], origin: Floats) -> Floats:
-        """Build (groups, columns + 1, rows), ending in the target, from each variable's (groups, rows) values.
+    def fill(self, matrix: Floats, take: Callable[[Variable], NDArray[Any]], origin: Floats) -> Floats:
+        """Write the columns into (groups, columns, rows), from each variable's (groups, rows) values.
 
-        `origin` is (groups, columns + 1), and is subtracted on the way, which saves a pass over the matrix.
+        `origin` is (groups, columns), and is subtracted on the way, which saves a pass over the matrix.
         """
-        groups, rows = target.shape
-        matrix, origin = np.empty((groups, self.width + 1, rows)), origin[:, :, None]
+        groups, _, rows = matrix.shape
         matrix[:, 0] = 1
-        np.subtract(target, origin[:, -1], out=matrix[:, -1])
         for columns, factors in self._recipe:
             block: Any = None
             for variable, levels in factors:
@@ -134,7 +132,7 @@ class Design:
                 if levels is not None:
                     values = values == levels
                 block = values if block is None else (values[:, :, None] * block[:, None]).reshape(groups, -1, rows)
-            np.subtract(block, origin[:, columns], out=matrix[:, columns])
+            np.subtract(block, origin[:, columns, None], out=matrix[:, columns])
         return matrix
 
     @cached_property

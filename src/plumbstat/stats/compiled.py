@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar, cast
 
 import numba
@@ -26,6 +26,7 @@ class _Announcer(event.Listener):
 
 
 event.register("numba:compile", _Announcer())
+_compile = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
 
 
 def kernel(function: Function) -> Function:
@@ -33,4 +34,9 @@ def kernel(function: Function) -> Function:
 
     The cache is keyed on the kernel's own file, so a kernel calls only kernels of that file.
     """
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, _compile(function))
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel that may reorder its sums, which lets it add several terms at once."""
+    return cast(Function, _compile(fastmath={"reassoc", "contract"})(function))

@@ -7,8 +7,8 @@ import numpy as np
 
 from plumbstat.stats.arrays import Floats, Ints, ratio
 from plumbstat.stats.least_squares import Fit
-from plumbstat.stats.residuals import CURVE_2, CURVE_3, ResidualSums, powers_of_fitted
-from plumbstat.stats.tiles import Stacked, combine, products, transposed
+from plumbstat.stats.residuals import CURVE_2, CURVE_3, VectorSums, powers_of_fitted
+from plumbstat.stats.tiles import Stacked, combine, dot, transposed
 
 
 @dataclass(frozen=True)
@@ -22,13 +22,11 @@ class SquareSums(Stacked):
 
 
 def square_sums(centred: Floats, weighted_residuals: Floats, weights: Floats) -> SquareSums:
-    """`weighted_residuals` are the residuals times the weights. Overwrites `centred`."""
+    """`weighted_residuals` are the residuals times the weights."""
     squares = centred * centred
-    scores, second = np.moveaxis(products(squares, np.stack([weighted_residuals, weights], axis=1)), 2, 0)
-    centred *= squares
-    squares *= squares
-    third, fourth = (products(powers, weights[:, None])[:, :, 0] for powers in (centred, squares))
-    return SquareSums(scores, second, third, fourth)
+    weighted = squares if (weights == 1).all() else squares * weights[:, None]
+    moments = dot(squares, weights), np.vecdot(weighted, centred), np.vecdot(weighted, squares)
+    return SquareSums(dot(squares, weighted_residuals), *moments)
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Curve(Stacked):
 
 
 def best_curve(
-    sums: ResidualSums,
+    sums: VectorSums,
     squares: SquareSums,
     numeric: list[int],
     means: Floats,

@@ -10,7 +10,8 @@ import numpy as np
 from scipy import special
 
 from plumbstat.stats.arrays import Bools, Floats, ratio
-from plumbstat.stats.tiles import diagonal, r_factor, transposed
+from plumbstat.stats.qr import r_factor
+from plumbstat.stats.tiles import diagonal, transposed
 
 
 def t_p_value(statistic: Floats, df: Floats) -> Floats:

@@ -4,12 +4,14 @@ A matrix is shaped (groups, columns, rows). Its first column is the constant and
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from plumbstat.stats.arrays import Bools, Floats, ratio
-from plumbstat.stats.tiles import Stacked, combine, diagonal, r_factor, transposed
+from plumbstat.stats.qr import r_factor
+from plumbstat.stats.tiles import Stacked, combine, diagonal, transposed
 
 # A column is aliased when earlier ones leave less than this share of its spread. R's 1e-7 would drop a term of
 # NIST's Filip, and R measures from zero, which drops a time in epoch milliseconds.
@@ -44,20 +46,20 @@ class Factor(Stacked):
             high=np.where(empty | (~later_empty & (later.high > self.high)), later.high, self.high),
         )
 
-    @property
+    @cached_property
     def total_weight(self) -> Floats:
         return self.r[:, 0, 0] ** 2
 
-    @property
+    @cached_property
     def shifted_means(self) -> Floats:
         return ratio(self.r[:, 0] * self.r[:, 0, :1], self.total_weight[:, None], 0.0)
 
-    @property
+    @cached_property
     def variation(self) -> Floats:
         """Each column's weighted sum of squares about its mean."""
         return np.einsum("gij,gij->gj", self.r[:, 1:], self.r[:, 1:])
 
-    @property
+    @cached_property
     def correlations(self) -> Floats:
         """Pearson's r between the target and each column before it."""
         products = np.einsum("gij,gi->gj", self.r[:, 1:, :-1], self.r[:, 1:, -1])
@@ -115,7 +117,7 @@ class Linear(Stacked):
         raw[:, 0] -= combine(self.origin[:, :-1], stack)
         return raw
 
-    @property
+    @cached_property
     def basis(self) -> Floats:
         """The `whitener` of the raw columns' coefficients."""
         return self._unshifted(self.whitener)
@@ -142,24 +144,24 @@ class Fit(Stacked):
     def n(self) -> Floats:
         return self.factor.n
 
-    @property
+    @cached_property
     def rank(self) -> Floats:
         return self.kept.sum(axis=1).astype(float)
 
-    @property
+    @cached_property
     def df(self) -> Floats:
         return self.n - self.rank
 
-    @property
+    @cached_property
     def variance(self) -> Floats:
         return ratio(self.rss, self.df)
 
-    @property
+    @cached_property
     def ess(self) -> Floats:
         """About the mean with an intercept, and about zero without one, as in R."""
         return np.vecdot(self.effects[:, 1:], self.effects[:, 1:])
 
-    @property
+    @cached_property
     def exact(self) -> Bools:
         """Whether the residuals are only rounding, so that nothing can be learned from them."""
         size = self.ess + self.factor.total_weight * self.linear.origin[:, -1] ** 2 * 1e-7

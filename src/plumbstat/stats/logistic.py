@@ -5,67 +5,16 @@ of the rows' QR factor, where the columns are orthonormal, so no unit or colline
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
 from plumbstat.stats.arrays import Bools, Floats, ratio
-from plumbstat.stats.tiles import Stacked, combine, gram, products, squared_lengths, transposed
+from plumbstat.stats.likelihood import Adjustment, Likelihood
+from plumbstat.stats.tiles import transposed
 
 _MOST_ITERATIONS = 80
 _MOST_FIRTH_ITERATIONS = 500
-
-
-@dataclass(frozen=True)
-class Likelihood(Stacked):
-    deviance: Floats
-    score: Floats
-    information: Floats
-    margins: Floats
-    """The least of three values over the rows, each signed so that towards the row's own class is positive: the
-    log odds, their change in the last step, and minus that change."""
-
-    def __add__(self, later: Self) -> Self:
-        return replace(super().__add__(later), margins=np.minimum(self.margins, later.margins))
-
-    def whitened(self, whitener: Floats) -> Self:
-        information = transposed(whitener) @ self.information @ whitener
-        return replace(self, score=combine(self.score, whitener), information=information)
-
-
-def probabilities(log_odds: Floats) -> tuple[Floats, Floats]:
-    """Return the probability of the likelier class, and that of the other, which keeps its digits when tiny."""
-    odds = np.exp(-np.abs(log_odds))
-    likelier = 1 / (1 + odds)
-    return likelier, odds * likelier
-
-
-def likelihood(columns: Floats, signs: Floats, weights: Floats, coefficients: Floats, step: Floats) -> Likelihood:
-    """`signs` is 1 for a positive row and -1 for a negative one. Overwrites `columns`."""
-    margin, moved = np.moveaxis((np.stack([coefficients, step], axis=1) @ columns) * signs[:, None], 1, 0)
-    likelier, other = probabilities(margin)
-    deviance = -2 * np.vecdot(weights, np.log(likelier) + np.minimum(margin, 0))
-    score = products(columns, (weights * signs * np.where(margin > 0, other, likelier))[:, None])[:, :, 0]
-    columns *= np.sqrt(weights * likelier * other)[:, None]
-    margins = np.column_stack([margin.min(axis=1), moved.min(axis=1), -moved.max(axis=1)])
-    return Likelihood(deviance, score, gram(columns), margins)
-
-
-@dataclass(frozen=True)
-class Adjustment(Stacked):
-    """What Firth's penalty adds. It acts as if each row's leverage were half a positive and half a negative."""
-
-    score: Floats
-    information: Floats
-
-
-def adjustment(columns: Floats, weights: Floats, coefficients: Floats, inverse_root: Floats) -> Adjustment:
-    log_odds = combine(coefficients, columns)
-    likelier, other = probabilities(log_odds)
-    leverage = weights * likelier * other * squared_lengths(transposed(inverse_root) @ columns)
-    score = combine(leverage * np.sign(log_odds) * (other - 0.5), transposed(columns))
-    return Adjustment(score, gram(columns * np.sqrt(leverage * likelier * other)[:, None]))
 
 
 # From every group's coefficients and last step, and which groups are wanted, to sums over the rows.

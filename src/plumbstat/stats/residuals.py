@@ -5,6 +5,7 @@ all that it needs, so nothing is fitted again.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from plumbstat.stats.inference import chi2_p_value, f_p_value
 from plumbstat.stats.shapiro import shapiro_p_value, shapiro_statistic
 from plumbstat.stats.tiles import Stacked, gram, transposed
 
-ONE, RESIDUAL, SQUARED, LAGGED, CURVE_2, CURVE_3, FITTED, FITTED_2 = range(8)
+RESIDUAL, CURVE_2, CURVE_3, ONE, SQUARED, LAGGED, FITTED, FITTED_2 = range(8)
 _NOTHING_LEFT = 1e-9
 
 
@@ -25,11 +26,20 @@ class Test(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ResidualSums(Stacked):
+class VectorSums(Stacked):
     products: Floats
-    """(groups, 8, 8), among the vectors named above."""
+    """(groups, vectors, vectors), among the vectors named above. The first three are enough to test for a curve."""
     projections: Floats
-    """(groups, columns, 8), of those vectors on Q."""
+    """(groups, columns, vectors), of those vectors on Q."""
+
+    @cached_property
+    def beyond_model(self) -> Floats:
+        """The products of what the model's columns leave of each vector."""
+        return self.products - transposed(self.projections) @ self.projections
+
+
+@dataclass(frozen=True)
+class ResidualSums(VectorSums):
     shapiro: Floats
     first_vectors: Floats
     first_q: Floats
@@ -67,15 +77,10 @@ class ResidualSums(Stacked):
         return self.products[:, RESIDUAL, RESIDUAL]
 
     @property
-    def beyond_model(self) -> Floats:
-        """The products of what the model's columns leave of each vector."""
-        return self.products - transposed(self.projections) @ self.projections
-
-    @property
     def autocorrelation(self) -> Floats:
         return ratio(self.products[:, RESIDUAL, LAGGED], self.rss)
 
-    @property
+    @cached_property
     def shape(self) -> tuple[Floats, Floats]:
         """The residuals' skewness and excess kurtosis."""
         pairs = ((ONE, RESIDUAL), (RESIDUAL, RESIDUAL), (RESIDUAL, SQUARED), (SQUARED, SQUARED))
@@ -84,9 +89,16 @@ class ResidualSums(Stacked):
         skewness = ratio(third - 3 * mean * second + 2 * mean**3, variance**1.5)
         return skewness, ratio(fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4, variance**2) - 3
 
-    @property
+    @cached_property
     def variation_of_squares(self) -> Floats:
         return self.products[:, SQUARED, SQUARED] - ratio(self.rss**2, self.n)
+
+
+def curve_sums(q: Floats, residuals: Floats, fitted: Floats, root_weights: Floats) -> VectorSums:
+    """`residuals` are weighted, and `q` is not."""
+    square = fitted * fitted * root_weights
+    vectors = np.stack([residuals, square, square * fitted], axis=1)
+    return VectorSums(gram(vectors), tiles.products(q, vectors * root_weights[:, None]))
 
 
 def residual_sums(q: Floats, residuals: Floats, fitted: Floats, root_weights: Floats, present: Bools) -> ResidualSums:
@@ -131,7 +143,7 @@ def add_two(products: Floats, scale: Floats, target: int, first: int, second: in
     return Added(explained, (own > 0) + (rest > 0).astype(float), np.column_stack([slope - lean * further, further]))
 
 
-def powers_of_fitted(sums: ResidualSums) -> Added:
+def powers_of_fitted(sums: VectorSums) -> Added:
     return add_two(sums.beyond_model, sums.products, RESIDUAL, CURVE_2, CURVE_3)
 
 

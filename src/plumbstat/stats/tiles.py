@@ -6,10 +6,10 @@ longest; a large group is cut into several, each a stack of one.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar, cast
+from operator import add
+from typing import Any, Self, TypeVar
 
 import numpy as np
-from scipy.linalg.lapack import dgeqrf
 
 from plumbstat.stats.arrays import Bools, Floats, Ints
 
@@ -18,7 +18,7 @@ LEAST_ROWS = 5000
 _MOST_ROWS = 32_768
 _VALUES = 480_000
 # numpy's stacked routines keep the GIL when their output is small, so tall matrices are taken one at a time.
-_TALL = 2000
+TALL = 2000
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,14 @@ class Stacked:
     """A record whose fields are arrays, or such records, with an entry per group along their first axis."""
 
     def parts(self) -> dict[str, Any]:
-        return vars(self)
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def __getitem__(self, groups: Ints | Bools) -> Self:
         return type(self)(*(part[groups] for part in self.parts().values()))
 
     def __add__(self, later: Self) -> Self:
         """Merge with the summary of the same groups' later rows. Unless overridden, fields are sums."""
-        return replace(self, **{name: part + getattr(later, name) for name, part in self.parts().items()})
+        return type(self)(*map(add, self.parts().values(), later.parts().values()))
 
 
 StackedT = TypeVar("StackedT", bound=Stacked)
@@ -105,7 +105,7 @@ def transposed(stack: Floats) -> Floats:
 
 def products(columns: Floats, others: Floats) -> Floats:
     """Sums of products: (groups, columns, rows) and (groups, others, rows) to (groups, columns, others)."""
-    if columns.ndim == 3 and columns.shape[2] >= _TALL:
+    if columns.ndim == 3 and columns.shape[2] >= TALL:
         return np.array([np.dot(own, other.T) for own, other in zip(columns, others, strict=True)])
     return columns @ transposed(others)
 
@@ -128,10 +128,6 @@ def squared_lengths(columns: Floats) -> Floats:
     return np.einsum("gcr,gcr->gr", columns, columns)
 
 
-def r_factor(matrices: Floats) -> Floats:
-    """The R of the QR factorisation of each (rows, columns) matrix, which may be overwritten."""
-    if matrices.shape[1] >= _TALL:
-        return np.array(
-            [np.triu(dgeqrf(own, lwork=32 * own.shape[1], overwrite_a=True)[0][: own.shape[1]]) for own in matrices]
-        )
-    return cast(Floats, np.linalg.qr(matrices, mode="r"))
+def dot(columns: Floats, values: Floats) -> Floats:
+    """Each column's sum of products with one vector: (groups, columns, rows) and (groups, rows) to (groups, columns)."""
+    return products(columns, values[:, None])[:, :, 0]

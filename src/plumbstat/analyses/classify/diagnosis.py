@@ -16,8 +16,8 @@ from plumbstat.records.design import Design
 from plumbstat.stats.arrays import Floats, ratio
 from plumbstat.stats.curvature import SquareSums, square_sums
 from plumbstat.stats.least_squares import Fit
-from plumbstat.stats.logistic import probabilities
-from plumbstat.stats.residuals import ResidualSums, residual_sums
+from plumbstat.stats.likelihood import probabilities
+from plumbstat.stats.residuals import VectorSums, curve_sums
 from plumbstat.stats.sandwich import Meat, unequal_variances
 from plumbstat.stats.tiles import Stacked, combine, squared_lengths, transposed
 
@@ -28,7 +28,7 @@ ROW_OUTPUTS = ("predicted", "pred_low", "pred_high", "fitted")
 class Diagnosis(Stacked):
     """The sums of the weighted least-squares problem that the fit solves at its maximum."""
 
-    sums: ResidualSums
+    sums: VectorSums
     squares: SquareSums
     hc3: Meat
     working_weight: Floats
@@ -50,7 +50,7 @@ class Examiner:
 
     def __call__(self, tile: Tile) -> Diagnosis:
         final, is_test = self.final[tile.groups], tile.get(IS_TEST)
-        columns = shifted(tile, self.design, final.linear)[0]
+        columns = shifted(tile, self.design, final.linear)
         log_odds, q = final.linear.predict(columns), final.linear.whiten(columns)
         variance, weights = squared_lengths(q), weights_of(tile)
         fitted = expit(log_odds)
@@ -66,22 +66,19 @@ class Examiner:
 
         spread = np.multiply(*probabilities(np.clip(log_odds, -200, 200)))
         misses, working = tile[TARGET] - fitted, weights * spread
-        root_working = np.sqrt(working)
-        pearson = misses * np.sqrt(weights / spread)
-        q *= root_working[:, None]
-        # A weight is a count of like rows, each with its own error and its own share of the leverage.
-        hc3 = unequal_variances(q, misses / np.sqrt(spread), variance * spread * np.minimum(weights, 1), "HC3")
         means = working_means(final)
         slopes = combine(final.linear.coefficients, transposed(final.r[:, 1:]))
         size = np.sqrt(
             ratio(final.r[:, 0, 0] ** 2 + (not self.design.formula.intercept), np.vecdot(slopes, slopes), 0.0)
         )
-        standardised = (log_odds - np.vecdot(means, final.linear.coefficients)[:, None]) * size[:, None] * tile.present
-        sums = residual_sums(q, pearson, standardised, root_working, tile.present)
+        standardised = (log_odds - np.vecdot(means, final.linear.coefficients)[:, None]) * size[:, None]
+        root_working, pearson = np.sqrt(working), misses / np.sqrt(spread)
+        # A weight is a count of like rows, each with its own error and its own share of the leverage.
+        leverage = variance * spread * np.minimum(weights, 1)
         return Diagnosis(
-            sums,
+            curve_sums(q, pearson * np.sqrt(weights), standardised * tile.present, root_working),
             square_sums(centred_numeric(columns, self.design, means), weights * misses, working),
-            hc3,
+            unequal_variances(q, pearson * root_working, leverage, "HC3"),
             working.sum(axis=1),
             np.vecdot(weights, weights),
         )

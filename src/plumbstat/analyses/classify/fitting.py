@@ -12,7 +12,9 @@ from plumbstat.records.design import Design
 from plumbstat.stats import logistic
 from plumbstat.stats.arrays import Bools, Floats
 from plumbstat.stats.least_squares import Factor, Fit
-from plumbstat.stats.logistic import Adjustment, Likelihood, Maximum
+from plumbstat.stats.likelihood import Adjustment, Likelihood, adjustment, likelihood
+from plumbstat.stats.logistic import Maximum
+from plumbstat.stats.qr import MOST_INFLATION
 from plumbstat.stats.tiles import combine, transposed
 
 _WARM_START_FROM = 100_000
@@ -46,15 +48,15 @@ class _Passes:
         design, linear = self.design, self.frame.linear
         # Products of raw columns square their condition number, which is harmless, and faster, while it is small.
         lengths = np.linalg.norm(self.frame.r, axis=1) * np.linalg.norm(linear.whitener, axis=2)
-        raw = lengths[wanted].max() < 100
+        raw = lengths[wanted].max() ** 2 < MOST_INFLATION
         if raw:
             coefficients, step = self.on_columns(coefficients), self.on_columns(step)
 
         def work(tile: Tile) -> Likelihood:
             own = linear[tile.groups]
-            columns = shifted(tile, design, own)[0]
+            columns = shifted(tile, design, own)
             given = (2.0 * tile[TARGET] - 1, weights_of(tile), coefficients[tile.groups], step[tile.groups])
-            return logistic.likelihood(columns if raw else own.whiten(columns), *given)
+            return likelihood(columns if raw else own.whiten(columns), *given)
 
         found = self.rows.of_groups(wanted).sweep(work)
         return found.whitened(linear.whitener) if raw else found
@@ -64,8 +66,8 @@ class _Passes:
 
         def work(tile: Tile) -> Adjustment:
             own = linear[tile.groups]
-            columns = own.whiten(shifted(tile, design, own)[0])
-            return logistic.adjustment(columns, weights_of(tile), coefficients[tile.groups], inverse_root[tile.groups])
+            columns = own.whiten(shifted(tile, design, own))
+            return adjustment(columns, weights_of(tile), coefficients[tile.groups], inverse_root[tile.groups])
 
         return self.rows.of_groups(wanted).sweep(work)
 

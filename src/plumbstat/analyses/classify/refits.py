@@ -68,7 +68,7 @@ def _scored(rows: Rows, design: Design, model: Logit) -> pl.DataFrame:
 
     def work(tile: Tile) -> pl.DataFrame:
         linear = linears[tile.groups]
-        columns = shifted(tile, design, linear)[0]
+        columns = shifted(tile, design, linear)
         known = tile.present & linear.estimable(columns) & converged[tile.groups, None]
         values = {"score": expit(linear.predict(columns)), "actual": tile[TARGET], "row_weight": weights_of(tile)}
         return pl.DataFrame({GROUP: tile.groups.repeat(known.sum(axis=1)), **{n: v[known] for n, v in values.items()}})

@@ -55,13 +55,22 @@ def _refuse_extremes(rows: Factor, design: Design) -> None:
 
 
 def matrix_of(tile: Tile, design: Design) -> Floats:
-    return design.matrix(tile.__getitem__, tile[TARGET], np.zeros((1, design.width + 1)))
+    """A tile's columns, and lastly its target."""
+    groups, rows = tile.present.shape
+    matrix = np.empty((groups, design.width + 1, rows))
+    matrix[:, -1] = tile[TARGET]
+    return design.fill(matrix, tile.__getitem__, np.zeros((1, design.width)))
 
 
-def shifted(tile: Tile, design: Design, linear: Linear) -> tuple[Floats, Floats]:
-    """Return a tile's columns and target as a fit takes them. `linear` is that of the tile's groups."""
-    matrix = design.matrix(tile.__getitem__, tile[TARGET], linear.origin)
-    return matrix[:, :-1], matrix[:, -1]
+def shifted(tile: Tile, design: Design, linear: Linear) -> Floats:
+    """A tile's columns as a fit takes them. `linear` is that of the tile's groups."""
+    groups, rows = tile.present.shape
+    return design.fill(np.empty((groups, design.width, rows)), tile.__getitem__, linear.origin)
+
+
+def residuals_of(tile: Tile, linear: Linear, predicted: Floats) -> Floats:
+    """`predicted` is as `linear` gives it, less the target's origin."""
+    return tile[TARGET] - linear.origin[:, -1:] - predicted
 
 
 def weights_of(tile: Tile) -> Floats:

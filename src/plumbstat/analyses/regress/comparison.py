@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from plumbstat.analyses.models.estimates import long_table
-from plumbstat.analyses.models.factoring import factor_holdout, factor_rows, shifted, weights_of
+from plumbstat.analyses.models.factoring import factor_holdout, factor_rows, residuals_of, shifted, weights_of
 from plumbstat.analyses.models.holdout import Holdout, folds
 from plumbstat.analyses.models.rows import Rows, Tile
 from plumbstat.analyses.models.survey import TARGET
@@ -38,9 +38,10 @@ def held_out_errors(rows: Rows, contenders: Sequence[Contender]) -> list[Errors]
         weights, residuals = weights_of(tile), []
         models = [contender.model[tile.groups] for contender in contenders]
         for contender, model in zip(contenders, models, strict=True):
-            columns, target = shifted(tile, contender.design, model.fit.linear)
-            weights = weights * model.fit.linear.estimable(columns)
-            residuals.append(target - model.fit.linear.predict(columns))
+            linear = model.fit.linear
+            columns = shifted(tile, contender.design, linear)
+            weights = weights * linear.estimable(columns)
+            residuals.append(residuals_of(tile, linear, linear.predict(columns)))
         scale = scale_of(contenders[0].design.formula.target)
         return [model.errors(tile[TARGET], own, weights, scale) for model, own in zip(models, residuals, strict=True)]
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from plumbstat.analyses.models.factoring import centred_numeric, shifted, weights_of
+from plumbstat.analyses.models.factoring import centred_numeric, residuals_of, shifted, weights_of
 from plumbstat.analyses.models.holdout import IS_TEST
 from plumbstat.analyses.models.rows import Tile
 from plumbstat.analyses.models.survey import TARGET, WEIGHT
@@ -18,7 +18,7 @@ from plumbstat.stats.persistence import Pairs, neighbours
 from plumbstat.stats.prediction_errors import Errors
 from plumbstat.stats.residuals import ResidualSums, residual_sums
 from plumbstat.stats.sandwich import FULL_LEVERAGE, Meat, unequal_variances
-from plumbstat.stats.tiles import Stacked, products, squared_lengths
+from plumbstat.stats.tiles import Stacked, dot, squared_lengths
 
 _OF_THE_FIT = ("fitted", "leverage", "cooks_distance", "standardized_residual")
 ROW_OUTPUTS = ("predicted", "pred_low", "pred_high", *_OF_THE_FIT)
@@ -89,9 +89,10 @@ class Fitted:
 
     @classmethod
     def on(cls, tile: Tile, design: Design, fit: Fit) -> Self:
-        columns, target = shifted(tile, design, fit.linear)
+        columns = shifted(tile, design, fit.linear)
         values, weights = fit.linear.predict(columns), weights_of(tile)
-        errors, root_weights = target - values, np.sqrt(weights) if WEIGHT in tile.arrays else weights
+        errors = residuals_of(tile, fit.linear, values)
+        root_weights = np.sqrt(weights) if WEIGHT in tile.arrays else weights
         residuals = errors * (root_weights / residual_scale(fit)[:, None])
         centred = values - fit.factor.shifted_means[:, -1:] * design.formula.intercept
         return cls(fit, columns, values, errors, weights, root_weights, residuals, centred)
@@ -144,16 +145,16 @@ class Examiner:
         train = self.train[tile.groups]
         linear, weights, actual = train.fit.linear, weights_of(tile), tile[TARGET]
         # The two fits share an origin, so the shifted columns serve both.
-        columns = fitted.columns if own is tile else shifted(tile, self.design, linear)[0]
+        columns = fitted.columns if own is tile else shifted(tile, self.design, linear)
         values, known = linear.predict(columns), linear.estimable(columns)
-        errors = actual - linear.origin[:, -1:] - values
+        errors = residuals_of(tile, linear, values)
         spread = squared_lengths(linear.whiten(columns)) + ratio(1, weights, 0.0)
         self._predict(tile, train, np.where(known, values, np.nan), spread)
         scale, test_weights = scale_of(self.design.formula.target), weights * (is_test & known)
         performance = Performance(
             train.errors(actual, errors, weights * ~is_test, scale),
             train.errors(actual, errors, test_weights, scale),
-            products(columns, test_weights[:, None])[:, :, 0],
+            dot(columns, test_weights),
         )
         return Examined(diagnosis, performance)
 

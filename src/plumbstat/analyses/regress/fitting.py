@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from plumbstat.analyses.groups import GROUP
-from plumbstat.analyses.models.factoring import factor_holdout, shifted, weights_of
+from plumbstat.analyses.models.factoring import factor_holdout, residuals_of, shifted, weights_of
 from plumbstat.analyses.models.holdout import Holdout
 from plumbstat.analyses.models.rows import Rows, Tile
 from plumbstat.errors import counted
@@ -84,8 +84,8 @@ def corrected(fit: Fit, rows: Rows, design: Design) -> Model:
 
     def work(tile: Tile) -> _Total:
         linear = fit.linear[tile.groups]
-        columns, target = shifted(tile, design, linear)
-        return _Total(np.vecdot(weights_of(tile), scale.correction(target - linear.predict(columns))))
+        residuals = residuals_of(tile, linear, linear.predict(shifted(tile, design, linear)))
+        return _Total(np.vecdot(weights_of(tile), scale.correction(residuals)))
 
     return Model(fit, ratio(rows.sweep(work).value, fit.factor.total_weight, 0.0))
 
