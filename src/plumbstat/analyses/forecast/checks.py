@@ -112,7 +112,7 @@ def _total_bias(found: Measures, total: Total) -> Finding:
     effect, p_value = np.where(np.isnan(own), np.nan, total.bias), np.full(len(own), total.p_value)
     matters = (np.abs(effect) >= BIAS_THAT_MATTERS) & (own * effect > 0)
     passed = "The series does not add to a clear bias in the total of the backtests."
-    skipped = "There are too few series with backtests to judge their total, or this one has none."
+    skipped = "There are too few series or steps with backtests to judge their total, or this one has none."
     return Finding("total_bias", effect, matters, explain, passed, skipped, p_value=p_value)
 
 

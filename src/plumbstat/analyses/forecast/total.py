@@ -9,10 +9,11 @@ from scipy.special import stdtr
 from plumbstat.analyses.groups import GROUP, Groups, sort_into_groups
 from plumbstat.job.forecast import Forecast
 from plumbstat.records.dataset import Dataset, named
+from plumbstat.stats.arrays import Floats
 
 # The sample is forecast before the partitions are, and so twice. These keep that cheap.
 MOST_SERIES, MOST_ROWS = 300, 2_000_000
-LEAST_SERIES = 3
+LEAST_SUMS = 3
 
 
 class Total(NamedTuple):
@@ -28,7 +29,7 @@ def sample(data: Dataset, options: Forecast, at_once: int) -> Groups | None:
     sizes = data.scan().group_by(keys).agg(pl.len().alias(GROUP)).sort(keys, nulls_last=True).collect()
     drawn = np.random.default_rng(0).permutation(sizes.height)[: min(MOST_SERIES, at_once)]
     drawn = drawn[sizes[GROUP].to_numpy()[drawn].cumsum() <= MOST_ROWS]
-    if len(drawn) < LEAST_SERIES:
+    if len(drawn) < LEAST_SUMS:
         return None
     chosen = sizes[np.sort(drawn)].drop(GROUP)
     rows = data.scan().join(chosen.lazy(), on=keys, how="semi", nulls_equal=True, maintain_order="left")
@@ -36,14 +37,20 @@ def sample(data: Dataset, options: Forecast, at_once: int) -> Groups | None:
 
 
 def total_bias(backtest_forecasts: pl.DataFrame) -> Total:
-    """Test the series' summed errors against 0. Each counts once, since its own errors go together."""
-    sums = (
-        backtest_forecasts.filter(pl.col("actual").is_not_nan())
-        .group_by(GROUP, maintain_order=True)
-        .agg(error=(pl.col("forecast") - pl.col("actual")).sum(), size=pl.col("actual").abs().sum())
+    """Test the summed errors against 0, by series and by time, and take the weaker evidence.
+
+    A series' own errors go together, and so do those of one time, as when a promotion runs in every store.
+    """
+    known = backtest_forecasts.filter(pl.col("actual").is_not_nan())
+    error, size = (pl.col("forecast") - pl.col("actual")).sum(), known["actual"].abs().to_numpy().sum()
+    by_series, by_time = (
+        known.group_by(key, maintain_order=True).agg(error=error)["error"].to_numpy() for key in (GROUP, "time")
     )
-    errors, size, count = sums["error"].to_numpy(), sums["size"].to_numpy().sum(), sums.height
-    if count < LEAST_SERIES or not size:
+    if min(len(by_series), len(by_time)) < LEAST_SUMS or not size:
         return Total()
-    score = abs(errors.mean()) * np.sqrt(count) / max(errors.std(ddof=1), 1e-12 * size)
-    return Total(errors.sum() / size, 2 * stdtr(count - 1, -score), count)
+    return Total(by_series.sum() / size, max(_p_value(by_series, size), _p_value(by_time, size)), len(by_series))
+
+
+def _p_value(errors: Floats, size: float) -> float:
+    score = abs(errors.mean()) * np.sqrt(len(errors)) / max(errors.std(ddof=1), 1e-12 * size)
+    return 2 * stdtr(len(errors) - 1, -score)

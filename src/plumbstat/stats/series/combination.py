@@ -15,6 +15,10 @@ PRIOR = {"simple": 0.1, "theta": 0.2, "drift": 0.35, "damped": 0.3, "reverting":
 MOST_GROWTH = 20
 # The values on each side of a running median, which follows trends and steps but not a promotion of a few steps.
 MEDIAN_REACH = 5
+# The noise is also measured over about this many of the latest steps.
+RECENT_STEPS = 6
+# Noise changes with the times, so no history pins it down better than this many values would.
+MOST_FREEDOM = 20
 
 
 def combine(series: Ragged, periods: Ints, horizon: int, level: float) -> Floats:
@@ -59,14 +63,34 @@ def _about_running_median(values: Floats, offsets: Ints, most_reach: int) -> Flo
 
 
 def _on_one_scale(series: Ragged, season: Season, horizon: int, level: float) -> tuple[Floats, Floats]:
-    mean, variance, error = smooth(series.holding(series.values - season.past), horizon)
+    adjusted = series.holding(series.values - season.past)
+    mean, variance, error = smooth(adjusted, horizon)
     weights = _weights(error, np.array([PRIOR[method] for method in METHODS]), 1.5 + series.sizes / 30)
     centre = np.einsum("ms,msh->sh", weights, mean)
     spread = np.einsum("ms,msh->sh", weights, variance + (mean - centre) ** 2) + season.variance
+    spread *= np.sqrt(_recent_noise(adjusted.values, adjusted.offsets))[:, None]
     sizes, size_of = np.unique(series.sizes, return_inverse=True)
-    reach = stdtrit(sizes - 2, (1 + level) / 2)[size_of, None] * np.sqrt(spread)
+    reach = stdtrit(1 / (1 / (sizes - 2) + 1 / MOST_FREEDOM), (1 + level) / 2)[size_of, None] * np.sqrt(spread)
     centre += season.future
     return np.array([centre, centre - reach, centre + reach]), (weights * error).sum(axis=0) + season.variance[:, 0]
+
+
+@kernel
+def _recent_noise(values: Floats, offsets: Ints) -> Floats:
+    """Return the variance of each series' latest changes over that of all, weighted as in `smooth`."""
+    ratios = np.ones(len(offsets) - 1)
+    for series in range(len(ratios)):
+        y = values[offsets[series] : offsets[series + 1]]
+        drift, short, long = (y[-1] - y[0]) / (len(y) - 1), np.exp(-1 / RECENT_STEPS), 1 - 1 / (len(y) + 10)
+        recent = recent_count = usual = usual_count = 0.0
+        for i in range(1, len(y)):
+            square = (y[i] - y[i - 1] - drift) ** 2
+            recent, recent_count = recent * short + square, recent_count * short + 1
+            usual, usual_count = usual * long + square, usual_count * long + 1
+        if usual > 0:
+            # A long lull, as of a price that seldom moves, does not promise that the series will stay still.
+            ratios[series] = max(recent / recent_count / (usual / usual_count), 0.25)
+    return ratios
 
 
 def _weights(errors: Floats, prior: Floats, power: Floats | float) -> Floats:

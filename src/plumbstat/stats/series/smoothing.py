@@ -15,8 +15,10 @@ from plumbstat.stats.compiled import kernel
 from plumbstat.stats.series.ragged import Ragged, offsets_of
 
 _ALPHAS = (0.01, 0.05, 0.11, 0.2, 0.3, 0.42, 0.55, 0.7, 0.85, 1.0)
+# A line that explains this much for each unit that it leaves unexplained has half of its slope taken as drift.
+HALF_TRUSTED = 0.2
 
-# Each method's rows of alpha, beta, damping, and the share of the series' least-squares slope taken as drift.
+# Each method's rows of alpha, beta, damping, and the share of the series' slope taken as drift.
 METHODS = {
     "simple": [(alpha, 0.0, 0.0, 0.0) for alpha in _ALPHAS],
     "theta": [(alpha, 0.0, 0.0, 0.5) for alpha in _ALPHAS],
@@ -61,7 +63,7 @@ def _smooth(values: Floats, offsets: Ints, horizon: int, grid: Floats, bounds: I
     lagged, last_miss = np.empty(len(alpha)), np.empty(len(alpha))
     for series in range(len(offsets) - 1):
         y = values[offsets[series] : offsets[series + 1]]
-        n, overall, early, start = len(y), _slope(y), _slope(y[:10]), min(len(y), 20)
+        n, overall, early, start = len(y), _trusted_slope(y), _slope(y[:10]), min(len(y), 20)
         for j in range(len(alpha)):
             slope[j], drift[j], level[j], squares[j] = early / 2 * (beta[j] > 0), grid[3, j] * overall, 0.0, 0.0
         # The first level is found by smoothing the start of the series backwards.
@@ -106,6 +108,14 @@ def _smooth(values: Floats, offsets: Ints, horizon: int, grid: Floats, bounds: I
             for ahead in range(horizon):
                 mean[method, series, ahead] += y[-1]
     return mean, variance, error
+
+
+@kernel
+def _trusted_slope(y: Floats) -> float:
+    """Shrink the least-squares slope where a line fits badly, since a few promotions can tilt it."""
+    n, slope = len(y), _slope(y)
+    explained = slope * slope * (n * float(n) - 1) / 12
+    return slope * (explained / (explained + HALF_TRUSTED * max(y.var() - explained, 0.0) + 1e-300))
 
 
 @kernel
