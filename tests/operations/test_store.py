@@ -120,6 +120,13 @@ def test_a_job_whose_schedule_has_stopped_needs_attention(tmp_path, days_later, 
     assert ("Overdue" in page) == overdue
 
 
+@pytest.mark.parametrize(("day_by_hand", "overdue"), [(2, True), (8, False)])
+def test_a_run_by_hand_stands_in_only_for_one_that_was_due(tmp_path, day_by_hand, overdue):
+    add_run(tmp_path / "job", 0, next_due=MONDAY + timedelta(weeks=1))
+    add_run(tmp_path / "job", day_by_hand / 7)
+    assert ("Overdue" in render_overview(read_histories(tmp_path), MONDAY + timedelta(days=9))) == overdue
+
+
 def kill_at_line(count):
     def trace(frame, event, _):
         nonlocal count

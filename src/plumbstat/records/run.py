@@ -98,5 +98,11 @@ class History:
         return next((run for run in reversed(self.runs) if not run.backfill), None)
 
     @property
+    def next_due(self) -> AwareDatetime | None:
+        """When the schedule should next start a run. A run by hand before that time does not put it off."""
+        due = next((run.next_due for run in reversed(self.runs) if run.next_due and not run.backfill), None)
+        return due if due and self.newest and self.newest.as_of < due else None
+
+    @property
     def stale(self) -> bool:
         return bool(self.latest and self.newest and self.newest.status != "published")

@@ -69,8 +69,8 @@ def _standing(history: History, now: datetime) -> tuple[str, str]:
         return "fail", f"Nothing is published yet: the newest run {became}."
     if latest is None or latest.id != newest.id:
         return "fail", "The newest run was stopped before it became latest. Run the job again."
-    if newest.next_due and now > newest.next_due + GRACE:
-        return "fail", f"Overdue: a run was due at {moment(newest.next_due)}, and none has finished."
+    if history.next_due and now > history.next_due + GRACE:
+        return "fail", f"Overdue: a run was due at {moment(history.next_due)}, and none has finished."
     if newest.tone == "pass":
         return "pass", "Up to date: the newest run is published."
     return newest.tone, f"The newest run is published, with {'warnings' if newest.tone == 'warn' else 'failed checks'}."

@@ -69,10 +69,12 @@ def _across(runs: Sequence[StoredRun], name: str, table: str, line: str | None, 
         stored.group_by(line=pl.col(line) if line else pl.lit(""), maintain_order=True)
         .agg(pl.selectors.by_name(figures, require_all=False).cast(pl.Float64).median())
         .with_columns(run=pl.lit(position), as_of=pl.lit(run.record.as_of.replace(tzinfo=None)))
+        # One run at a time, since each may hold millions of rows.
+        .collect(engine="in-memory")
         for position, run in enumerate(runs)
         if (stored := run.analyses[name].tables.get(table)) is not None
     ]
-    return pl.concat(parts, how="diagonal").collect(engine="in-memory")
+    return pl.concat(parts, how="diagonal")
 
 
 def _metrics(name: str, runs: Sequence[StoredRun]) -> list[Figure]:
