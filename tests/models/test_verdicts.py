@@ -16,7 +16,7 @@ FITS = 200
 
 @pytest.fixture(autouse=True)
 def _each_group_alone(monkeypatch):
-    monkeypatch.setattr(checks, "false_discovery", lambda p_values: p_values)
+    monkeypatch.setattr(checks, "false_discovery", lambda p_values, families: p_values.copy())
 
 
 def alarm_rates(columns, call=plumbstat.regress, **options):

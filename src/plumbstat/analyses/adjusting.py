@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import polars as pl
 
 from plumbstat.analyses.checks import EVIDENCE, adjusted_p, verdicts
 from plumbstat.stats.arrays import Floats
-from plumbstat.stats.multiplicity import false_discovery, within_families
+from plumbstat.stats.multiplicity import false_discovery
 
 Piece = pl.DataFrame | pl.LazyFrame
 
@@ -25,8 +24,8 @@ def _adjusted_p(pieces: Sequence[Piece]) -> Floats:
     if "term" not in pieces[0].collect_schema():
         return false_discovery(_columns(pieces, ["p_value"])["p_value"].to_numpy())
     tests = _columns(pieces, ["p_value", "term"])
-    terms = np.asarray(tests["term"].cast(pl.Categorical).to_physical())
-    return within_families(false_discovery, tests["p_value"].to_numpy(), terms)
+    terms = tests["term"].cast(pl.Categorical).to_physical().to_numpy()
+    return false_discovery(tests["p_value"].to_numpy(), terms)
 
 
 def _columns(pieces: Sequence[Piece], names: Sequence[str]) -> pl.DataFrame:

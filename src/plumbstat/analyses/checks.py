@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from plumbstat.analyses.frames import frame_of, worded
 from plumbstat.analyses.groups import GROUP
 from plumbstat.stats.arrays import Bools, Floats
-from plumbstat.stats.multiplicity import false_discovery, within_families
+from plumbstat.stats.multiplicity import false_discovery
 
 # The most that an analysis of clean data may alarm by chance, over all of its checks and groups.
 FALSE_ALARM_RATE = 0.02
@@ -58,20 +59,20 @@ def candidates(findings: Sequence[Finding], count: int) -> pl.DataFrame:
         for group in np.flatnonzero(severity[:, position]).tolist():
             alarm[group, position] = len(alarms)
             alarms.append(finding.explain(group))
-    which = np.tile(np.arange(len(findings)), count)
+    which = np.tile(np.arange(len(findings), dtype=np.uint32), count)
     quiet = [finding.passed for finding in findings] + [finding.skipped for finding in findings]
-    return pl.DataFrame(
+    return frame_of(
         {
             GROUP: np.repeat(np.arange(count, dtype=np.uint32), len(findings)),
             "position": which.astype(np.uint16),
-            "check": pl.Series([finding.check for finding in findings], dtype=pl.String)[which],
-            "subject": pl.Series([finding.subject for finding in findings], dtype=pl.String)[which],
+            "check": worded([finding.check for finding in findings], which),
+            "subject": worded([finding.subject for finding in findings], which),
             "effect": effect.ravel(),
             "p_value": p_value.ravel(),
             "needs_evidence": np.array([f.needs_evidence and f.p_value is not None for f in findings], bool)[which],
             "severity": severity.ravel(),
-            "alarm": pl.Series(alarms or [""])[alarm.ravel()],
-            "quiet": pl.Series(quiet, dtype=pl.String)[which + len(findings) * np.isnan(effect.ravel())],
+            "alarm": worded(alarms or [""], alarm),
+            "quiet": worded(quiet, which + len(findings) * np.isnan(effect.ravel())),
         }
     )
 
@@ -83,8 +84,9 @@ def adjusted_p(found: pl.DataFrame) -> Floats:
     easier to find, and then across checks by Bonferroni's rule.
     """
     p_value, position, gated = (found[name].to_numpy() for name in EVIDENCE)
-    adjusted = within_families(false_discovery, p_value, position)
-    adjusted[gated] = np.minimum(adjusted[gated] * len(np.unique(position[gated & ~np.isnan(p_value)])), 1)
+    adjusted = false_discovery(p_value, position)
+    checks_made = np.count_nonzero(np.bincount(position[gated & ~np.isnan(p_value)]))
+    adjusted[gated] = np.minimum(adjusted[gated] * checks_made, 1)
     return adjusted
 
 
@@ -96,7 +98,7 @@ def verdicts(found: pl.DataFrame, adjusted: Floats | None = None) -> pl.DataFram
     verdict = np.where(np.isnan(found["effect"].to_numpy()), 3, severity)
     return found.hstack(
         [
-            pl.Series("verdict", ["pass", "warn", "fail", "skipped"])[verdict],
+            worded(["pass", "warn", "fail", "skipped"], verdict).alias("verdict"),
             pl.Series("p_adjusted", adjusted),
             found["alarm"].zip_with(pl.Series(severity > 0), found["quiet"]).alias("message"),
         ]

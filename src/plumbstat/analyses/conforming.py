@@ -9,27 +9,26 @@ from plumbstat.analyses.groups import GROUP
 from plumbstat.job.base import Analysis
 from plumbstat.tables import key_names, tables_of
 
+_NO_ROWS = pl.DataFrame(schema={GROUP: pl.UInt32})
+
 
 def conform(table: pl.DataFrame | None, name: str, options: Analysis, keys: pl.DataFrame) -> pl.DataFrame:
     """Lead with the keys, and give the table exactly its schema's columns and types, with null for NaN."""
-    if table is None:
-        return _with_keys(_empty(options.kind, name), pl.Series(dtype=pl.UInt32), options, keys)
-    given, columns = table.to_dict(), []
-    for column in tables_of(options.kind)[name].columns:
-        values = given.get(column.name)
+    table = _NO_ROWS if table is None else table
+    given, aliases = table.to_dict(), key_names(options.kind, options.by)
+    columns = [key[given[GROUP]].alias(alias) for key, alias in zip(keys, aliases, strict=True)]
+    for column, (missing, dtype) in _layout(options.kind, name).items():
+        values = given.get(column)
         if values is None:
-            values = pl.Series(column.name, [None], column.dtype).new_from_index(0, table.height)
+            values = missing.new_from_index(0, table.height)
         elif values.dtype.is_float() and math.isnan(values.sum()):
-            values = pl.Series(column.name, values.to_numpy(), nan_to_null=True)
-        columns.append(values if column.dtype in (None, values.dtype) else values.cast(column.dtype))
-    return _with_keys(columns, given[GROUP], options, keys)
-
-
-def _with_keys(columns: list[pl.Series], groups: pl.Series, options: Analysis, keys: pl.DataFrame) -> pl.DataFrame:
-    names = key_names(options.kind, options.by)
-    return pl.DataFrame([*(key[groups].alias(alias) for key, alias in zip(keys, names, strict=True)), *columns])
+            values = pl.Series(column, values.to_numpy(), nan_to_null=True)
+        columns.append(values if dtype is None or type(values.dtype) is dtype else values.cast(dtype))
+    return pl.DataFrame(columns)
 
 
 @cache
-def _empty(kind: str, name: str) -> list[pl.Series]:
-    return [pl.Series(column.name, dtype=column.dtype) for column in tables_of(kind)[name].columns]
+def _layout(kind: str, name: str) -> dict[str, tuple[pl.Series, pl.DataType | type[pl.DataType] | None]]:
+    """One null of each column, and its type."""
+    columns = tables_of(kind)[name].columns
+    return {column.name: (pl.Series(column.name, [None], column.dtype), column.dtype) for column in columns}

@@ -15,6 +15,7 @@ import polars as pl
 from plumbstat.analyses.adjusting import adjusted
 from plumbstat.analyses.checks import candidates
 from plumbstat.analyses.conforming import conform
+from plumbstat.analyses.frames import frame_of, worded
 from plumbstat.analyses.groups import GROUP
 from plumbstat.analyses.outcome import Outcome
 from plumbstat.analyses.partitions import Partition, partition
@@ -113,19 +114,17 @@ def _accounts(sizes: Ints, outcome: Outcome, ok: Bools) -> dict[str, pl.DataFram
     counts = np.column_stack(list(reasons.values()))
     group, reason = np.nonzero(counts)
     return {
-        "groups": pl.DataFrame(
+        "groups": frame_of(
             {
                 GROUP: np.arange(len(sizes)),
-                "status": pl.Series(["skipped", "ok"])[ok.astype(np.uint32)],
+                "status": worded(["skipped", "ok"], ok),
                 "reason": pl.Series([outcome.skipped.get(number) for number in range(len(sizes))], dtype=pl.String),
                 "rows_read": sizes,
                 "rows_used": usable * ok,
                 "rows_left_out": sizes - usable * ok,
             }
         ),
-        "exclusions": pl.DataFrame(
-            {GROUP: group, "reason": pl.Series(list(reasons))[reason], "rows": counts[group, reason]}
-        ),
+        "exclusions": frame_of({GROUP: group, "reason": worded(list(reasons), reason), "rows": counts[group, reason]}),
     }
 
 

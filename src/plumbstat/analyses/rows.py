@@ -42,7 +42,7 @@ def refuse_bad_weights(data: Dataset, weights: str | None) -> None:
         value, row = bad.row(0)
         raise InputError(
             f"weights: the column {weights!r} holds {value:g} in data row {row + 1:,}. "
-            "A weight must be a finite number, zero or more; correct or filter out such rows."
+            "A weight is zero or more, never negative or infinite; correct or filter out such rows."
         )
 
 

@@ -90,6 +90,10 @@ class ResidualSums(VectorSums):
         return skewness, ratio(fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4, variance**2) - 3
 
     @cached_property
+    def shapiro_wilk(self) -> Test:
+        return Test(self.shapiro, shapiro_p_value(self.shapiro, self.n))
+
+    @cached_property
     def variation_of_squares(self) -> Floats:
         return self.products[:, SQUARED, SQUARED] - ratio(self.rss**2, self.n)
 
@@ -202,7 +206,3 @@ def jarque_bera(sums: ResidualSums) -> Test:
     skewness, kurtosis = sums.shape
     statistic = sums.n / 6 * (skewness**2 + kurtosis**2 / 4)
     return Test(statistic, chi2_p_value(statistic, 2))
-
-
-def shapiro_wilk(sums: ResidualSums) -> Test:
-    return Test(sums.shapiro, shapiro_p_value(sums.shapiro, sums.n))

@@ -129,5 +129,5 @@ def squared_lengths(columns: Floats) -> Floats:
 
 
 def dot(columns: Floats, values: Floats) -> Floats:
-    """Each column's sum of products with one vector: (groups, columns, rows) and (groups, rows) to (groups, columns)."""
+    """Sums of products with one vector: (groups, columns, rows) and (groups, rows) to (groups, columns)."""
     return products(columns, values[:, None])[:, :, 0]

@@ -12,17 +12,11 @@ from plumbstat.analyses.classify.diagnosis import ROW_OUTPUTS, Examiner, predict
 from plumbstat.analyses.classify.fitting import Logit, class_totals, fit_logit
 from plumbstat.analyses.classify.judging import judge
 from plumbstat.analyses.classify.refits import cross_validate, pooled, term_likelihood_ratios
+from plumbstat.analyses.frames import folds_frame, labelled_frame, splits_frame
 from plumbstat.analyses.groups import GROUP, Groups
 from plumbstat.analyses.labels import UNNAMED, Classes, find_classes
 from plumbstat.analyses.models import checks as shared
-from plumbstat.analyses.models.estimates import (
-    Estimates,
-    coefficient_table,
-    column_spreads,
-    long_table,
-    stacked_table,
-    term_tests,
-)
+from plumbstat.analyses.models.estimates import Estimates, coefficient_table, column_spreads, term_tests
 from plumbstat.analyses.models.factoring import factor_holdout
 from plumbstat.analyses.models.holdout import folds, hold_out
 from plumbstat.analyses.models.plan import ModelPlan, plan_model
@@ -111,16 +105,16 @@ def analyse(groups: Groups, options: Classify, plan: Plan) -> Outcome:
     tables = {
         **judged.tables,
         "coefficients": _coefficients(estimates, robust_errors(basis, diagnosis.hc3), final),
-        "terms": long_table("term", design.term_labels, terms),
-        "tests": long_table("test", ["likelihood_ratio"], overall),
+        "terms": labelled_frame("term", design.term_labels, terms),
+        "tests": labelled_frame("test", ["likelihood_ratio"], overall),
         "model": model_table(plan.stored_design, final.fit, threshold=thresholds),
     }
     if options.folds:
         cut = folds(holdout.final, options, options.folds, None if positive is None else positive[holdout.in_final])
         by_fold = cross_validate(holdout.final, design, cut, both, options.level)
-        tables["cross_validation"] = stacked_table("cv_fold", {str(at + 1): fold for at, fold in enumerate(by_fold)})
+        tables["cross_validation"] = folds_frame(by_fold)
         figures["cv"] = pooled(by_fold)
-    tables["metrics"] = stacked_table("split", figures).with_columns(
+    tables["metrics"] = splits_frame("split", figures).with_columns(
         threshold_rule=pl.lit(rule_name(options.threshold)),
         positive_label=pl.lit(classes.positive_name),
         negative_label=pl.lit(classes.negative_name),

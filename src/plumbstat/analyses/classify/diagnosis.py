@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from plumbstat.analyses.frames import frame_of
 from plumbstat.analyses.models.factoring import centred_numeric, shifted, weights_of
 from plumbstat.analyses.models.holdout import IS_TEST
 from plumbstat.analyses.models.row_table import row_columns
@@ -94,4 +95,4 @@ def prediction_table(options: Classify, frame: pl.DataFrame, arrays: Arrays) -> 
     columns = {name: arrays[name] for name in ROW_OUTPUTS} | {"actual": arrays[TARGET]}
     if WEIGHT in arrays:
         columns["row_weight"] = arrays[WEIGHT]
-    return pl.DataFrame({**columns, **row_columns(frame, arrays, options)})
+    return frame_of({**columns, **row_columns(frame, arrays, options)})

@@ -1,14 +1,12 @@
 """A stack of fits with their covariance, and the tables of coefficients and terms."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
 
-from plumbstat.analyses.groups import GROUP
+from plumbstat.analyses.frames import labelled_frame, worded
 from plumbstat.records.design import Design
 from plumbstat.stats.arrays import Bools, Floats, Ints, ratio
 from plumbstat.stats.inference import inflation, standard_errors, t_p_value, t_quantile, wald
@@ -72,23 +70,6 @@ class Estimates:
         return inflation(self.fit.r, self.fit.linear.whitener, self.fit.kept, columns)
 
 
-def long_table(name: str, labels: list[str], columns: Mapping[str, ArrayLike | pl.Series]) -> pl.DataFrame:
-    """Make a row per group and label from (groups, labels) arrays."""
-    flat = {key: values if isinstance(values, pl.Series) else np.ravel(values) for key, values in columns.items()}
-    groups, which = np.divmod(np.arange(len(next(iter(flat.values()))), dtype=np.uint32), max(len(labels), 1))
-    return pl.DataFrame({GROUP: groups, name: pl.Series(labels, dtype=pl.String)[which], **flat})
-
-
-def stacked_table(name: str, figures: Mapping[str, Mapping[str, Floats]]) -> pl.DataFrame:
-    """Make a row per group and split or fold that has rows, from each one's figures."""
-    columns = dict.fromkeys(column for own in figures.values() for column in own)
-    stacked = {
-        column: np.column_stack([own.get(column, own["n"] * np.nan) for own in figures.values()]) for column in columns
-    }
-    table, filled = long_table(name, list(figures), stacked), stacked["n"].ravel() > 0
-    return table if filled.all() else table.filter(filled)
-
-
 def coefficient_table(estimates: Estimates, **more: Floats) -> pl.DataFrame:
     values, margin = estimates.values, estimates.critical * estimates.std_errors
     notes, codes = _notes(estimates)
@@ -104,8 +85,7 @@ def coefficient_table(estimates: Estimates, **more: Floats) -> pl.DataFrame:
     }
     shown = slice(0 if estimates.design.formula.intercept else 1, None)
     arrays = {name: array[:, shown] for name, array in columns.items()}
-    note = pl.Series(notes, dtype=pl.String)[codes[:, shown].ravel()]
-    return long_table("term", estimates.design.names[shown], {**arrays, "note": note})
+    return labelled_frame("term", estimates.design.names[shown], {**arrays, "note": worded(notes, codes[:, shown])})
 
 
 def column_spreads(fit: Fit) -> Floats:

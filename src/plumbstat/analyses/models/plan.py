@@ -9,6 +9,7 @@ import polars as pl
 from plumbstat.analyses.levels import position_of, spelled
 from plumbstat.analyses.models.holdout import refuse_empty_training
 from plumbstat.analyses.models.variables import as_written, compiled, is_categorical
+from plumbstat.analyses.rows import refuse_bad_weights
 from plumbstat.errors import InputError, counted, suggestion
 from plumbstat.job.formula import Call, Expression, Variable, term_label
 from plumbstat.job.models import ModelAnalysis
@@ -49,14 +50,15 @@ def plan_model(data: Dataset, options: ModelAnalysis, unusable: Mapping[str, pl.
     required = list(dict.fromkeys(required))
     categorical = [variable for variable in variables if is_categorical(variable, data.schema)]
     computed = [each for each in (target, *variables) if isinstance(each.expression, Call)]
+    refuse_bad_weights(data, options.weights)
     if options.weights:
         unusable = {ZERO_WEIGHT: compiled(options.weights) == 0, **unusable}
     levels = {}
-    if categorical or computed or options.weights:
+    if categorical or computed:
         complete = data.scan().filter(
             *(named(name).is_not_null() for name in required), *(~e for e in unusable.values())
         )
-        _refuse_undefined(complete, computed, options.weights)
+        _refuse_undefined(complete, computed)
         levels = {variable: _levels(complete, variable, data.height, options) for variable in categorical}
     _refuse_stray_references(options, categorical)
     refuse_empty_training(data, options)
@@ -109,14 +111,12 @@ def _refuse_width(design: Design) -> None:
         )
 
 
-def _refuse_undefined(rows: pl.LazyFrame, computed: Sequence[Variable], weights: str | None) -> None:
+def _refuse_undefined(rows: pl.LazyFrame, computed: Sequence[Variable]) -> None:
     """Refuse rather than leave such rows out, which would drop the smallest values and bias the fit."""
     faults = [fault for variable in computed for fault in _faults(variable, variable.expression)]
     for variable in computed:
         cause = "as after a division by zero or an overflow. Change the formula, or filter those rows out"
         faults.append((~compiled(variable.expression).is_finite(), f"formula: {variable.label} is not a number", cause))
-    if weights:
-        faults.append((compiled(weights) < 0, f"weights: {weights!r} is negative", "and a weight cannot be. Mend them"))
     if not faults:
         return
     counts = rows.select(bad.sum().alias(str(at)) for at, (bad, _, _) in enumerate(faults)).collect().row(0)

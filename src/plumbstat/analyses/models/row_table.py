@@ -3,22 +3,25 @@
 import numpy as np
 import polars as pl
 
+from plumbstat.analyses.frames import worded
 from plumbstat.analyses.models.holdout import IS_TEST
 from plumbstat.analyses.models.rows import Arrays
 from plumbstat.job.models import ModelAnalysis
 from plumbstat.records.dataset import ROW
 
 UNSEEN = "The row has a level, or a combination of values, that the training rows lack."
+_SPLITS = ["train", "test"]
 
 
 def row_columns(frame: pl.DataFrame, arrays: Arrays, options: ModelAnalysis) -> dict[str, pl.Series]:
-    split = pl.Series(["train", "test"])
     columns = {
         "row": frame[ROW],
-        "split": split[arrays[IS_TEST].astype(np.uint32)] if IS_TEST in arrays else split.new_from_index(0, len(frame)),
+        "split": worded(_SPLITS, arrays[IS_TEST])
+        if IS_TEST in arrays
+        else pl.Series(_SPLITS).new_from_index(0, len(frame)),
     }
     if (unpredicted := np.isnan(arrays["predicted"])).any():
-        columns["note"] = pl.Series([None, UNSEEN])[unpredicted.astype(np.uint32)]
+        columns["note"] = worded([None, UNSEEN], unpredicted)
     else:
         columns["note"] = pl.Series([None], dtype=pl.String).new_from_index(0, len(frame))
     if options.id:

@@ -190,7 +190,8 @@ def _tabulate_block(
     block: Block,
 ) -> tuple[list[tuple[Ints, Output]], pl.DataFrame | pl.LazyFrame]:
     frame, arrays = block.load()
-    arrays = {**arrays, **{name: np.empty(frame.height) for name in outputs}}
+    # One large allocation gets huge pages, which are several times cheaper to touch.
+    arrays = {**arrays, **dict(zip(outputs, np.empty((len(outputs), frame.height)), strict=True))}
     summaries = list(block.run(work, width, arrays))
     groups = pl.Series(GROUP, np.repeat(np.arange(len(block.sizes), dtype=np.uint32), block.sizes))
     return summaries, set_aside(table(frame, arrays).hstack([groups]), scratch)

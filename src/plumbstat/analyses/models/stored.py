@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from plumbstat.analyses.frames import frame_of
 from plumbstat.analyses.groups import GROUP
 from plumbstat.records.design import Design, design_from_text
 from plumbstat.stats.arrays import Floats
@@ -26,7 +27,7 @@ class StoredFits(Stacked):
 def model_table(design: str, fit: Fit, **figures: Floats) -> pl.DataFrame:
     count = len(fit.n)
     arrays = {**fit.linear.parts(), "column_low": fit.factor.low, "column_high": fit.factor.high}
-    return pl.DataFrame(
+    return frame_of(
         {
             GROUP: np.arange(count, dtype=np.uint32),
             "design": pl.Series([design]).new_from_index(0, count),

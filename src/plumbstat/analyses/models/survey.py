@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,9 @@ from plumbstat.analyses.groups import Groups
 from plumbstat.analyses.models.plan import ModelPlan
 from plumbstat.analyses.models.rows import Arrays, Block, Rows
 from plumbstat.analyses.models.variables import level_codes, numbers
+from plumbstat.analyses.rows import left_out
 from plumbstat.records.dataset import named
-from plumbstat.stats.arrays import Ints
-from plumbstat.stats.splits import count_by_group
+from plumbstat.stats.arrays import Bools, Ints
 
 TARGET, WEIGHT = "target", "weight"
 
@@ -48,7 +49,7 @@ def survey(groups: Groups, encoder: Encoder) -> tuple[Rows, dict[str, Ints]]:
     if isinstance(groups.rows, pl.DataFrame):
         frame = groups.rows
         reasons = encoder.reasons([column for column in encoder.plan.required if frame[column].has_nulls()])
-        usable, exclusions = _sort_out(frame, reasons, groups.sizes)
+        usable, exclusions = _sort_out(groups, reasons)
         frame = frame if usable is None else frame.filter(usable)
         block = Block(frame, encoder, groups.sizes - sum(exclusions.values()), held=encoder(frame))
         return Rows([block], width, groups.workspace), exclusions
@@ -80,20 +81,14 @@ def emptied(rows: Rows, exclusions: Mapping[str, Ints]) -> dict[int, str]:
 
 def _count_block(reasons: Mapping[str, pl.Expr], source: pl.LazyFrame) -> tuple[int, dict[str, Ints]]:
     frame = source.collect(engine="in-memory")
-    return frame.height, _sort_out(frame, reasons, np.array([frame.height]))[1]
+    return frame.height, _sort_out(Groups(frame, np.array([frame.height])), reasons)[1]
 
 
-def _sort_out(frame: pl.DataFrame, reasons: Mapping[str, pl.Expr], sizes: Ints) -> tuple[Any, dict[str, Ints]]:
-    """Return a mask of the usable rows, or None if all are, and count each other row under its first reason."""
-    usable, exclusions = None, {}
-    marks = (
-        frame.select(each.fill_null(False).alias(str(at)) for at, each in enumerate(reasons.values()))
-        if reasons
-        else ()
-    )
-    for reason, marked in zip(reasons, marks, strict=True):
-        found = marked if usable is None else marked & usable
-        if found.any():
-            exclusions[reason] = count_by_group(found.to_numpy(), sizes)
-            usable = ~found if usable is None else usable & ~found
-    return usable, exclusions
+def _sort_out(groups: Groups, reasons: Mapping[str, pl.Expr]) -> tuple[Bools | None, dict[str, Ints]]:
+    """Return a mask of the usable rows, or None if all are, and the counts of the reasons that apply."""
+    if not reasons:
+        return None, {}
+    columns = groups.frame.select(each.fill_null(False).alias(str(at)) for at, each in enumerate(reasons.values()))
+    marks = {reason: column.to_numpy() for reason, column in zip(reasons, columns, strict=True) if column.any()}
+    exclusions = {reason: count for reason, count in left_out(groups, marks).items() if count.any()}
+    return ~reduce(or_, marks.values()) if marks else None, exclusions

@@ -6,16 +6,10 @@ from operator import add
 import numpy as np
 import polars as pl
 
+from plumbstat.analyses.frames import folds_frame, labelled_frame, splits_frame
 from plumbstat.analyses.groups import Groups
 from plumbstat.analyses.models import checks as shared
-from plumbstat.analyses.models.estimates import (
-    Estimates,
-    coefficient_table,
-    column_spreads,
-    long_table,
-    stacked_table,
-    term_tests,
-)
+from plumbstat.analyses.models.estimates import Estimates, coefficient_table, column_spreads, term_tests
 from plumbstat.analyses.models.holdout import hold_out, new_steps
 from plumbstat.analyses.models.plan import ModelPlan, plan_model
 from plumbstat.analyses.models.stored import model_table
@@ -28,7 +22,7 @@ from plumbstat.analyses.regress.comparison import comparison_table, cross_valida
 from plumbstat.analyses.regress.diagnosis import Examined, Examiner
 from plumbstat.analyses.regress.evidence import Evidence
 from plumbstat.analyses.regress.fitting import fit_models
-from plumbstat.analyses.regress.metrics import error_figures, fit_figures, fold_table, overall_test, tests_table
+from plumbstat.analyses.regress.metrics import error_figures, fit_figures, overall_test, tests_table
 from plumbstat.analyses.regress.predictions import influential_rows, outputs_for, prediction_table
 from plumbstat.job.regress import Clustered, NeweyWest, Regress
 from plumbstat.records.dataset import Dataset
@@ -103,13 +97,13 @@ def analyse(groups: Groups, options: Regress, plan: ModelPlan) -> Outcome:
     }
     by_fold = cross_validate(holdout.final, plan.designs, options, options.folds) if options.folds else None
     if by_fold:
-        tables["cross_validation"] = fold_table(by_fold[0])
+        tables["cross_validation"] = folds_frame([error_figures(fold) for fold in by_fold[0]])
         figures["cv"] = error_figures(reduce(add, by_fold[0]))
     if len(plan.designs) > 1:
         tables["comparisons"] = comparison_table(holdout, plan.designs, options.formula_texts, by_fold)
     if fits.iterations is not None:
         tables["iterations"] = fits.iterations
-    tables["metrics"] = stacked_table("split", figures)
+    tables["metrics"] = splits_frame("split", figures)
     return Outcome({**tables, "predictions": predictions}, findings, skipped | emptied(rows, exclusions), exclusions)
 
 
@@ -127,6 +121,6 @@ def _terms_table(estimates: Estimates) -> pl.DataFrame:
     chi2, df, vif = term_tests(estimates)
     statistic = ratio(chi2, df)
     p_value = f_p_value(statistic, df, estimates.df[:, None])
-    return long_table(
+    return labelled_frame(
         "term", estimates.design.term_labels, {"df": df, "statistic": statistic, "p_value": p_value, "vif": vif}
     )

@@ -52,7 +52,7 @@ def normality(evidence: Evidence) -> Finding:
     sums = evidence.diagnosis.sums
     skewness, kurtosis = sums.shape
     effect = evidence.if_testable(np.hypot(skewness, kurtosis / np.where(kurtosis > 0, 3, 2)))
-    shapiro = residuals.shapiro_wilk(sums).p_value
+    shapiro = sums.shapiro_wilk.p_value
 
     def explain(group: int) -> str:
         skew, excess = skewness[group], kurtosis[group]

@@ -8,7 +8,7 @@ from operator import add
 import numpy as np
 import polars as pl
 
-from plumbstat.analyses.models.estimates import long_table
+from plumbstat.analyses.frames import labelled_frame
 from plumbstat.analyses.models.factoring import factor_holdout, factor_rows, residuals_of, shifted, weights_of
 from plumbstat.analyses.models.holdout import Holdout, folds
 from plumbstat.analyses.models.rows import Rows, Tile
@@ -88,7 +88,7 @@ def comparison_table(
     columns["f_statistic"], columns["p_value"] = map(list, zip(*tests, strict=True))
     nested = [None if partner is None else texts[partner] for partner in partners] * holdout.final.count
     stacked = {name: np.column_stack(values) for name, values in columns.items()}
-    return long_table("formula", texts, {**stacked, "nested_with": pl.Series(nested, dtype=pl.String)})
+    return labelled_frame("formula", texts, {**stacked, "nested_with": pl.Series(nested, dtype=pl.String)})
 
 
 def _nested_partner(formulas: list[Formula]) -> int | None:

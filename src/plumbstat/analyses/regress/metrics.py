@@ -1,11 +1,10 @@
 """The figures of a linear model as a whole: its metrics by split, and the classical tests."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import polars as pl
 
-from plumbstat.analyses.models.estimates import Estimates, long_table, stacked_table
+from plumbstat.analyses.frames import labelled_frame
+from plumbstat.analyses.models.estimates import Estimates
 from plumbstat.stats import residuals
 from plumbstat.stats.arrays import Floats, ratio
 from plumbstat.stats.inference import f_p_value
@@ -49,11 +48,6 @@ def error_figures(errors: Errors) -> dict[str, Floats]:
     }
 
 
-def fold_table(by_fold: list[Errors]) -> pl.DataFrame:
-    figures: Mapping[str, dict[str, Floats]] = {str(at + 1): error_figures(each) for at, each in enumerate(by_fold)}
-    return stacked_table("cv_fold", figures)
-
-
 def overall_test(estimates: Estimates) -> Test:
     """Null: every coefficient but the intercept is zero."""
     chi2, df = estimates.joint(list(range(1, estimates.design.width)), [])
@@ -67,7 +61,7 @@ def tests_table(fit: Fit, sums: ResidualSums, overall: Test) -> pl.DataFrame:
         "reset": residuals.reset(sums, fit.df),
         "durbin_watson": residuals.durbin_watson(sums),
         "jarque_bera": residuals.jarque_bera(sums),
-        "shapiro_wilk": residuals.shapiro_wilk(sums),
+        "shapiro_wilk": sums.shapiro_wilk,
     }
     figures = np.concatenate([np.where(fit.exact, np.nan, list(tests.values())), [overall]])
-    return long_table("test", [*tests, "overall_f"], {"statistic": figures[:, 0].T, "p_value": figures[:, 1].T})
+    return labelled_frame("test", [*tests, "overall_f"], {"statistic": figures[:, 0].T, "p_value": figures[:, 1].T})

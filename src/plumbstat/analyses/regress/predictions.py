@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from plumbstat.analyses.frames import frame_of
 from plumbstat.analyses.groups import GROUP
 from plumbstat.analyses.models.row_table import row_columns
 from plumbstat.analyses.models.rows import Arrays
@@ -35,7 +36,7 @@ def prediction_table(design: Design, options: Regress, frame: pl.DataFrame, arra
     predictors = {column for variable in design.formula.variables for column in variable.columns}
     if len(predictors) == 1 and not design.categorical:
         described["predictor_value"] = frame[predictors.pop()]
-    return pl.DataFrame({**columns, **described})
+    return frame_of({**columns, **described})
 
 
 def influential_rows(predictions: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
@@ -46,4 +47,4 @@ def influential_rows(predictions: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
     rows = np.flatnonzero(distances >= _INFLUENTIAL_FROM)
     rows = rows[np.lexsort((-distances[rows], groups[rows]))]
     place = np.arange(rows.size) - groups[rows].searchsorted(groups[rows])
-    return predictions[rows[place < _MOST_INFLUENTIAL]]
+    return predictions[pl.Series(rows[place < _MOST_INFLUENTIAL].astype(np.uint32))]
