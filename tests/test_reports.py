@@ -12,7 +12,7 @@ import pytest
 
 import plumbstat
 from plumbstat.job.kinds import KINDS
-from plumbstat.report import analysis, charts
+from plumbstat.report import charts, lookup
 from plumbstat.report.grids import grid
 from plumbstat.report.numbers import number
 
@@ -66,12 +66,13 @@ def test_a_report_of_ten_thousand_groups_is_small_and_lists_each(tmp_path):
 
 
 def test_the_lookup_keeps_skipped_and_alarmed_groups_past_its_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(analysis, "MOST_LISTED", 2)
+    monkeypatch.setattr(lookup, "MOST_LISTED", 2)
     rng = np.random.default_rng(0)
     x = rng.normal(size=1002)
     rows = pl.DataFrame({"key": np.arange(1002) // 200, "x": x, "y": x + rng.normal(size=1002)})
     page = plumbstat.regress(rows, formula="y ~ x", by="key").report(tmp_path / "report.html").read_text("utf-8")
-    assert re.search(r"<tr><td>5(<td>–)+<td>skipped", page.split("Look up any of the 6 groups")[1])
+    assert re.search(r"<tr><td>5(<td>–)+<td>skipped", page.split("Look up 2 of the 6 groups")[1])
+    assert "4 groups are not listed" in page
 
 
 def test_the_verdict_names_the_groups_that_failed_and_is_brief():

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Generic, Self
 
 import polars as pl
@@ -22,7 +23,7 @@ class Results(Generic[OptionsT]):
     _loaded: dict[str, pl.DataFrame] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __getitem__(self, name: str) -> pl.DataFrame:
-        """Load a whole table."""
+        """Load a whole table, and keep it. Where there may be many groups, query `tables` instead."""
         if name not in self._loaded:
             self._loaded[name] = self.tables[name].collect(engine="in-memory")
         return self._loaded[name]
@@ -31,6 +32,25 @@ class Results(Generic[OptionsT]):
     def keys(self) -> list[str]:
         """The names of the columns that lead every table."""
         return key_names(self.options.kind, self.options.by)
+
+    @cached_property
+    def count(self) -> int:
+        """The number of groups, skipped ones included."""
+        return self.tables["groups"].select(pl.len()).collect().item()
+
+    def first(self, name: str) -> dict[str, Any]:
+        return self.tables[name].head(1).collect().row(0, named=True)
+
+    def load(self, name: str, *columns: str | pl.Expr) -> pl.DataFrame:
+        """Load some columns of a table."""
+        return self.tables[name].select(columns).collect()
+
+    def among(self, keys: pl.DataFrame) -> Self:
+        """Narrow every table to the groups that have a row in `keys`."""
+        # A join that keeps the order would hold the whole table.
+        columns = pl.struct(map(named, self.keys))
+        wanted = columns.is_in(keys.select(columns).to_series().implode())
+        return replace(self, tables={name: table.filter(wanted) for name, table in self.tables.items()})
 
     def only(self, key: Sequence[Any]) -> Self:
         """Narrow every table to the group that has these values of `by`."""

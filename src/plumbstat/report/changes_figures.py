@@ -7,17 +7,18 @@ from plumbstat.report import charts
 from plumbstat.report.blocks import Block, Bullets, Fact, Facts, Figure, Folded
 from plumbstat.report.grids import grid
 from plumbstat.report.numbers import number, percent
+from plumbstat.report.sampling import highest
 from plumbstat.tables.changes import TABLES
 
 MOST_LISTED = 20
 MOST_DRIFTS_DRAWN = 4
 
 
-def error_blocks(errors: pl.DataFrame, kind: str, raw_rows: bool) -> list[Block]:
+def error_blocks(errors: pl.LazyFrame, kind: str, raw_rows: bool) -> list[Block]:
     errors = errors if raw_rows else errors.filter(pl.col("n") > 1)
     whole, apart = errors.filter(pl.col("group").is_null()), errors.filter(pl.col("group").is_not_null())
     blocks: list[Block] = []
-    for row in whole.head(MOST_LISTED).iter_rows(named=True):
+    for row in whole.head(MOST_LISTED).collect().iter_rows(named=True):
         facts = [Fact("New rows with an outcome", number(row["n"]))]
         if kind == "regress":
             facts += [
@@ -32,41 +33,44 @@ def error_blocks(errors: pl.DataFrame, kind: str, raw_rows: bool) -> list[Block]
             title = f"AUC of {row['score'] or 'the previous model'}"
             facts.append(Fact(title, number(row["auc"]), f"it was {number(row['previous_auc'])}"))
         blocks.append(Facts(facts))
-    if apart.height:
+    counts = apart.select(pl.all().count()).collect().row(0, named=True)
+    if counts["group"]:
         headings = {"group": "Group", "score": "Score", "n": "New rows", "mean_actual": "Actual"}
         headings |= {"mean_predicted": "Predicted", "rmse": "RMSE", "expected_rmse": "Expected RMSE"}
         headings |= {"auc": "AUC", "previous_auc": "Previous AUC"}
-        headings = {name: title for name, title in headings.items() if apart[name].count()}
+        headings = {name: title for name, title in headings.items() if counts[name]}
         worse = pl.col("previous_auc") - pl.col("auc") if kind == "roc" else pl.col("rmse") / pl.col("expected_rmse")
-        ranked = apart.sort(worse.fill_nan(None), descending=True, nulls_last=True)
-        listed = grid(ranked, headings, TABLES["change_errors"], most=MOST_LISTED)
+        listed = grid(highest(apart, worse, MOST_LISTED), headings, TABLES["change_errors"], total=counts["group"])
         blocks.append(Folded("The new rows by group, the worst predicted first", [listed]))
     return blocks
 
 
-def forecast_blocks(arrived: pl.DataFrame, raw_rows: bool) -> list[Block]:
-    if arrived.is_empty():
+def forecast_blocks(arrived: pl.LazyFrame, raw_rows: bool) -> list[Block]:
+    error, held = (pl.col("actual") - pl.col("forecast")).abs(), pl.col("actual").is_between("low", "high")
+    sums = arrived.select(
+        pl.len(), pl.count("group"), pl.sum("actual", "forecast"), held=held.sum(), error=error.mean()
+    )
+    count, grouped, actual, forecast, inside, mean_error = sums.collect().row(0)
+    if not count:
         return []
-    actual, forecast, low, high = (arrived[name].to_numpy() for name in ("actual", "forecast", "low", "high"))
-    inside = ((actual >= low) & (actual <= high)).sum()
     facts = [
-        Fact("Within their intervals", percent(inside / arrived.height), f"{inside:,} of {arrived.height:,} values"),
-        Fact("Mean absolute error", number(abs(actual - forecast).mean())),
-        Fact("Total that arrived", number(actual.sum()), f"the forecast was {number(forecast.sum())}"),
+        Fact("Within their intervals", percent(inside / count), f"{inside:,} of {counted(count, 'value')}"),
+        Fact("Mean absolute error", number(mean_error)),
+        Fact("Total that arrived", number(actual), f"the forecast was {number(forecast)}"),
     ]
     if not raw_rows:
         return [Facts(facts[:2])]
     headings = {"time": "Time", "forecast": "Forecast", "low": "Low", "high": "High", "actual": "Actual"}
-    if not arrived["group"].count():
-        return [Facts(facts), grid(arrived, headings, TABLES["change_forecasts"], most=MOST_LISTED)]
-    miss = (pl.col("actual") - pl.col("forecast")).abs() / (pl.col("high") - pl.col("low"))
-    ranked = arrived.sort(miss.fill_nan(None), descending=True, nulls_last=True)
-    listed = grid(ranked, {"group": "Series", **headings}, TABLES["change_forecasts"], most=MOST_LISTED)
+    table = TABLES["change_forecasts"]
+    if not grouped:
+        return [Facts(facts), grid(arrived.collect(), headings, table, most=MOST_LISTED)]
+    worst = highest(arrived, error / (pl.col("high") - pl.col("low")), MOST_LISTED)
+    listed = grid(worst, {"group": "Series", **headings}, table, total=count)
     return [Facts(facts), Folded("The forecasts that missed by most, for the width of their intervals", [listed])]
 
 
 def drift_blocks(bins: pl.DataFrame, checks: pl.DataFrame) -> list[Block]:
-    checks = checks.filter(check="input_drift").rename({"subject": "column"})
+    checks = checks.rename({"subject": "column"})
     if checks.is_empty():
         return []
     indexes = bins.select("column", "psi", "noise_psi").unique("column")

@@ -24,8 +24,6 @@ MOST_MARKS = 1000
 # An axis spans at least this share of its values' size where they do not vary, or Vega rounds its one tick.
 LEAST_SPAN = 0.05
 _WIDE, _NARROW = 900, 440
-_EXTREMES = 15
-_POSITION = "__plumbstat_position__"
 
 _STYLE = {
     "font": "Helvetica, Arial, sans-serif",
@@ -153,33 +151,6 @@ def figure(
             encoding.setdefault("scale", {}).update(scale or {})
     size = {"width": _WIDE if wide else _NARROW, "height": height, "autosize": {"type": "fit-x", "contains": "padding"}}
     return Figure(title, look_for, {"layer": list(layers), "config": _STYLE, "background": "white", **size}, wide)
-
-
-def thinned(rows: pl.LazyFrame, *extremes: str, most: int = MOST_MARKS) -> pl.DataFrame:
-    """Keep about `most` rows, evenly spread and in order, and those with the extreme values of some columns."""
-    count = rows.select(pl.len()).collect().item()
-    if count <= most:
-        return rows.collect()
-    kept, ends = [], []
-    for batch in rows.with_row_index(_POSITION).collect_batches(chunk_size=500_000):
-        # Multiples of the golden ratio spread evenly, yet do not fall in step with a cycle in the rows.
-        kept.append(batch.filter((pl.col(_POSITION) * 0.6180339887498949) % 1 < most / count))
-        ends += _ends(batch, extremes)
-    kept += _ends(pl.concat(ends).unique(_POSITION), extremes) if ends else []
-    return pl.concat(kept).unique(_POSITION).sort(_POSITION).drop(_POSITION)
-
-
-def _ends(rows: pl.DataFrame, columns: Iterable[str]) -> list[pl.DataFrame]:
-    found = []
-    for name in columns:
-        values = rows[name].drop_nulls()
-        if len(values):
-            low, high = values.bottom_k(_EXTREMES).max(), values.top_k(_EXTREMES).min()
-            found += [
-                rows.filter(rows[name] <= low).sort(name),
-                rows.filter(rows[name] >= high).sort(name, descending=True),
-            ]
-    return [end.head(_EXTREMES) for end in found]
 
 
 def svg(chart: Figure, narrow: bool = False) -> str:

@@ -27,9 +27,13 @@ def grid(
     keys: Sequence[str] = (),
     formats: Mapping[str, Format] | None = None,
     most: int = 50,
+    total: int | None = None,
 ) -> Grid:
-    """Show the first rows of the user's `keys` and of the columns in `headings`, defined as in `table`."""
-    shown = frame.head(most)
+    """Show the first rows of the user's `keys` and of the columns in `headings`, defined as in `table`.
+
+    `total` is the number of rows, where `frame` holds only the first.
+    """
+    shown, total = frame.head(most), total or frame.height
     columns = [[value_text(value) for value in shown[key]] for key in keys]
     chosen = {name: (formats or {}).get(name) or _format_for(shown[name]) for name in headings}
     cells = {name: list(map(chosen[name], shown[name])) for name in headings}
@@ -41,7 +45,7 @@ def grid(
         rows=list(zip(*columns, *cells.values(), strict=True)),
         numeric=[False] * len(keys) + [shown[name].dtype.is_numeric() for name in headings],
         definitions={heading: meanings[name] for name, heading in headings.items() if name in meanings},
-        note=f"The first {most:,} of {counted(frame.height, 'row')}." if frame.height > most else "",
+        note=f"The first {shown.height:,} of {counted(total, 'row')}." if total > shown.height else "",
     )
 
 

@@ -1,8 +1,11 @@
 """Write values for a reader."""
 
 import math
+from collections.abc import Sequence
 from datetime import datetime, time
 from typing import Any
+
+from plumbstat.errors import listing
 
 MISSING = "–"
 
@@ -45,3 +48,8 @@ def value_text(value: Any) -> str:
 
 def group_name(key: tuple[Any, ...]) -> str:
     return " / ".join(map(value_text, key))
+
+
+def listing_first(names: Sequence[str], count: int) -> str:
+    """Join the first few of `count` names, as in "a, b and 3 more"."""
+    return listing([*names, f"{count - len(names):,} more"] if count > len(names) else names)

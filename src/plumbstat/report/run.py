@@ -9,6 +9,7 @@ from plumbstat.report.analysis import analysis_blocks
 from plumbstat.report.blocks import Grid, Section, Text, Verdict
 from plumbstat.report.changes import changes_section, with_changes
 from plumbstat.report.grids import badge
+from plumbstat.report.lookup import ROOM
 from plumbstat.report.page import render_page
 from plumbstat.report.provenance import moment, provenance_section
 from plumbstat.report.validation import validation_lines, validation_section
@@ -24,11 +25,12 @@ def render_run(run: StoredRun, verdict: Verdict, sections: Sequence[Section]) ->
 
 
 def run_sections(run: StoredRun) -> list[Section]:
+    room = ROOM // max(1, sum(results.count > 1 for results in run.analyses.values()))
     return [
         *([validation_section(run.tables, run.record.raw_rows)] if "validation" in run.tables else []),
         *([_requirements(run.record.judgements)] if run.record.judgements else []),
         *([changes_section(run)] if "changes" in run.tables else []),
-        *(Section(name, analysis_blocks(results)) for name, results in run.analyses.items()),
+        *(Section(name, analysis_blocks(results, room)) for name, results in run.analyses.items()),
         provenance_section(run.record),
     ]
 

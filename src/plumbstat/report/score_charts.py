@@ -5,12 +5,9 @@ from typing import Any, cast
 
 import polars as pl
 
-from plumbstat.records.dataset import named
 from plumbstat.report import charts
 from plumbstat.report.blocks import Block, Figure
-from plumbstat.report.numbers import group_name, percent
-
-MOST_GROUPS_NAMED = 24
+from plumbstat.report.numbers import percent
 
 _SHARES: dict[str, Any] = {"height": 300, "x_scale": {"domain": [0, 1]}, "y_scale": {"domain": [0, 1]}, "percent": "xy"}
 
@@ -29,40 +26,6 @@ def score_figures(metrics: pl.DataFrame, tables: Mapping[str, pl.LazyFrame], key
     if any(part.height for part in bins):
         figures.append(_calibration(bins, key))
     return [_coloured(figure, metrics[key].to_list()) for figure in figures]
-
-
-def auc_across_groups(metrics: pl.DataFrame, keys: Sequence[str], name: str) -> list[Block]:
-    """Draw the AUCs of one score or split, from its row in each group."""
-    metrics = metrics.drop_nulls("auc")
-    if metrics.is_empty():
-        return []
-    chance = charts.rule(x=0.5)
-    if metrics.height <= MOST_GROUPS_NAMED:
-        names = [group_name(key) for key in metrics.select(map(named, keys)).rows()]
-        marks = charts.intervals(names, metrics["auc"], metrics["auc_low"], metrics["auc_high"])
-        look_for = "Further right is better. An interval that crosses the dashed line may be no better than guessing."
-        height = 22 * len(names) + 20
-        return [charts.figure(f"AUC of {name} by group", look_for, chance, *marks, x="AUC", y=None, height=height)]
-    shown = charts.thinned(metrics.lazy().select("auc", rarer=pl.min_horizontal("positives", "negatives")), "auc")
-    return [
-        charts.figure(
-            f"AUC of {name} across groups",
-            "Further right is better. Groups near or left of the dashed line are ranked no better than by guessing.",
-            charts.histogram(metrics["auc"]),
-            chance,
-            x="AUC",
-            y="Groups",
-        ),
-        charts.figure(
-            "AUC and the size of the group",
-            "Small groups scatter by chance. A low AUC in a large group is the one to look into.",
-            charts.rule(y=0.5),
-            charts.points(shown["rarer"], shown["auc"]),
-            x="Cases of the rarer class",
-            y="AUC",
-            x_scale={"type": "log"},
-        ),
-    ]
 
 
 def _coloured(figure: Figure, names: list[str]) -> Figure:

@@ -4,8 +4,8 @@ import polars as pl
 
 from plumbstat.errors import counted
 from plumbstat.job.models import ModelAnalysis
-from plumbstat.records.dataset import named
 from plumbstat.records.results import Results
+from plumbstat.report.keys import group_number
 
 SPLIT_NAMES = {"train": "Training", "test": "Test", "all": "All (refit)", "cv": "Cross-validation"}
 
@@ -25,12 +25,18 @@ def split_in_words(options: ModelAnalysis) -> str:
     return f"{held} were held out to test a fit to the others. The estimates and checks come from {source}."
 
 
-def fairest_rows(results: Results[ModelAnalysis], having: str) -> pl.DataFrame:
+def fairest_rows(results: Results[ModelAnalysis], having: str) -> pl.LazyFrame:
     """Each group's metrics on rows that the model has not seen, where there are any."""
-    preference = pl.col("split").replace_strict({"test": 0, "cv": 1, "all": 2, "train": 3})
-    preference += 4 * pl.col(having).is_null()
-    best = preference.min().over(map(named, results.keys)) if results.keys else preference.min()
-    return results["metrics"].filter(preference == best)
+    preference = pl.col("split").replace_strict({"test": 0, "cv": 1, "all": 2, "train": 3}, return_dtype=pl.UInt8)
+    preference += 4 * pl.col(having).is_null().cast(pl.UInt8)
+    rows = results.load("metrics", preference, group_number(results.keys).alias("group"))
+    return results.tables["metrics"].filter(rows.select(pl.col("split") == pl.min("split").over("group")).to_series())
+
+
+def typical_fit(fairest: pl.LazyFrame, metric: str) -> tuple[int, float | None, str]:
+    """Return the number of groups, their median of a metric, and the split on which most were judged."""
+    rows = fairest.select(metric, "split").collect()
+    return rows.height, rows[metric].quantile(0.5, "linear"), rows["split"].mode().sort()[0]
 
 
 def seen_or_not(split: str) -> str:

@@ -7,9 +7,9 @@ import polars as pl
 
 from plumbstat.errors import counted, listing
 from plumbstat.job.base import Analysis
-from plumbstat.records.dataset import named
 from plumbstat.records.results import Results
-from plumbstat.report.analysis import alarms, check_title, view_of
+from plumbstat.report.alarms import alarms, check_title, in_full
+from plumbstat.report.analysis import view_of
 from plumbstat.report.blocks import Verdict
 from plumbstat.report.numbers import value_text
 
@@ -25,11 +25,12 @@ _ADVICE = ("Do not ", "Add ", "Check ", "Look ", "Set ", "Use ")
 def verdict_on(analyses: Mapping[str, Results[Analysis]]) -> Verdict:
     findings: list[str] = []
     actions: list[tuple[str, str]] = []
+    found = {name: alarms(results) for name, results in analyses.items()}
     for name, results in analyses.items():
         prefix = f"{name}: " if len(analyses) > 1 else ""
-        if (results["groups"]["status"] == "ok").any():
+        if results.load("groups", (pl.col("status") == "ok").any()).item():
             findings += [prefix + finding for finding in view_of(results).findings(results)]
-        actions += [(tone, prefix + action) for tone, action in _actions(results)]
+        actions += [(tone, prefix + action) for tone, action in _actions(results, found[name])]
     if not actions:
         return Verdict("pass", "The checks found no reason to doubt these results.", findings)
     actions.sort(key=lambda action: action[0] != "fail")
@@ -37,19 +38,20 @@ def verdict_on(analyses: Mapping[str, Results[Analysis]]) -> Verdict:
     if len(actions) > MOST_ACTIONS:
         shown.append(f"See the checks in the report for {len(actions) - MOST_ACTIONS} more.")
     if failures := sum(tone == "fail" for tone, _ in actions):
-        headline = f"Do not rely on {_concerned(analyses, 'fail')} yet: {counted(failures, 'check')} failed."
+        headline = (
+            f"Do not rely on {_concerned(analyses, found, failed=True)} yet: {counted(failures, 'check')} failed."
+        )
         return Verdict("fail", headline, findings, shown)
-    concerned = _concerned(analyses, "warn")
+    concerned = _concerned(analyses, found, failed=False)
     advice = f"Use {concerned} with care" if concerned == _ALL else f"Take care with {concerned}"
     return Verdict("warn", f"{advice}: {counted(len(actions), 'warning')}.", findings, shown)
 
 
-def _concerned(analyses: Mapping[str, Results[Analysis]], verdict: str) -> str:
+def _concerned(analyses: Mapping[str, Results[Analysis]], found: Mapping[str, pl.DataFrame], failed: bool) -> str:
     """Name the results that got a verdict, so that one bad group or analysis does not discredit the rest."""
     parts, whole = [], 0
     for name, results in analyses.items():
-        found, total = alarms(results).filter(verdict=verdict), results["groups"].height
-        count = found.select(map(named, results.keys)).n_unique() if results.keys and found.height else found.height
+        count, total = found[name].filter(failed=failed)["group"].n_unique(), results.count
         if count >= total:
             parts.append(f"“{name}”")
             whole += 1
@@ -66,25 +68,24 @@ def _in_brief(message: str) -> str:
     return " ".join([first, *(sentence for sentence in rest[:-1] if sentence.startswith(_ADVICE)), rest[-1]])
 
 
-def _actions(results: Results[Analysis]) -> list[tuple[str, str]]:
+def _actions(results: Results[Analysis], found: pl.DataFrame) -> list[tuple[str, str]]:
     """One line for each check that alarmed anywhere, with its worst verdict."""
-    groups = results["groups"]
-    actions = []
-    for (check,), found in alarms(results).group_by("check", maintain_order=True):
-        worst = found.row(0, named=True)
+    actions, total = [], results.count
+    first_of_worst = pl.col("position").get(pl.col("failed").arg_max())
+    checks = found.group_by("check").agg(first_of_worst, pl.n_unique("group")).sort("position")
+    for count, worst in zip(checks["group"], in_full(results, checks["position"]).iter_rows(named=True), strict=True):
         where = ""
-        if groups.height > 1:
-            count = found.select(map(named, results.keys)).n_unique()
+        if total > 1:
             example = _spelled_out(results.options.by, [worst[key] for key in results.keys])
-            where = (
-                f", in {example}" if count == 1 else f", in {count:,} of {groups.height:,} groups, such as {example}"
-            )
-        actions.append((worst["verdict"], f"{check_title(check)}{where}. {_in_brief(worst['message'])}"))
-    skipped = groups.filter(pl.col("status") == "skipped")
-    if skipped.height:
-        reason = _in_brief(skipped["reason"][0])
-        count_text = f"{skipped.height:,} of {counted(groups.height, 'group')}"
-        actions.append(("warn", f"{count_text} could not be analysed. The first reason: {reason}"))
+            where = f", in {example}" if count == 1 else f", in {count:,} of {total:,} groups, such as {example}"
+        actions.append((worst["verdict"], f"{check_title(worst['check'])}{where}. {_in_brief(worst['message'])}"))
+    skipped = results.tables["groups"].filter(status="skipped").select(pl.len(), pl.first("reason"))
+    count, reason = skipped.collect().row(0)
+    if count:
+        which = f"{count:,} of {total:,} groups" if total > 1 else "This group"
+        actions.append(
+            ("warn", f"{which} could not be analysed. {'The first reason: ' * (count > 1)}{_in_brief(reason)}")
+        )
     return actions
 
 

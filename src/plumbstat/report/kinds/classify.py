@@ -7,14 +7,23 @@ from plumbstat.errors import counted
 from plumbstat.job.classify import Classify
 from plumbstat.records.dataset import named
 from plumbstat.records.results import Results
-from plumbstat.report import charts, coefficients, scores
+from plumbstat.report import charts, coefficient_spread, coefficients, scores
 from plumbstat.report.blocks import Block, Fact, Facts, Figure, Folded, Heading, Text
 from plumbstat.report.coefficients import Measure
 from plumbstat.report.grids import grid
+from plumbstat.report.keys import group_number
 from plumbstat.report.meanings import Interpreter
-from plumbstat.report.score_charts import auc_across_groups, score_figures
+from plumbstat.report.score_charts import score_figures
+from plumbstat.report.score_spread import auc_across_groups
 from plumbstat.report.scores import Row, auc_text, count_text, share_text
-from plumbstat.report.splits import SPLIT_NAMES, fairest_rows, seen_or_not, split_in_words, unpredicted_in_words
+from plumbstat.report.splits import (
+    SPLIT_NAMES,
+    fairest_rows,
+    seen_or_not,
+    split_in_words,
+    typical_fit,
+    unpredicted_in_words,
+)
 from plumbstat.tables.classify import TABLES
 
 ODDS = Measure("Odds ratio", "odds_ratio", "odds_ratio_low", "odds_ratio_high", nil=1.0)
@@ -23,14 +32,14 @@ _FIRTH = "The classes are separated, so these are Firth's estimates."
 
 def findings(results: Results[Classify]) -> list[str]:
     options, fairest = results.options, _fairest(results)
-    if results["groups"].height > 1:
-        typical, split = auc_text(fairest["auc"].quantile(0.5, "linear")), fairest["split"].mode().sort()[0]
+    if results.count > 1:
+        count, auc, split = typical_fit(fairest, "auc")
         return [
-            f"In the median of {counted(fairest.height, 'group')}, the model has an AUC of "
-            f"{typical} on rows {seen_or_not(split)}.",
-            *coefficients.spread_in_words(results, _interpreter(results), ODDS),
+            f"In the median of {counted(count, 'group')}, the model has an AUC of "
+            f"{auc_text(auc)} on rows {seen_or_not(split)}.",
+            *coefficient_spread.spread_in_words(results, _interpreter(results), ODDS),
         ]
-    row = fairest.row(0, named=True)
+    row = fairest.collect().row(0, named=True)
     rows = f"{counted(row['n'], 'row')} {seen_or_not(row['split'])}"
     return [
         f"On {rows}, the model has {scores.auc_words(row, options.label, options.level)}.",
@@ -40,7 +49,7 @@ def findings(results: Results[Classify]) -> list[str]:
 
 
 def detail(results: Results[Classify]) -> list[Block]:
-    options, row, cut = results.options, _fairest(results).row(0, named=True), _at_threshold(results)
+    options, row, cut = results.options, _fairest(results).collect().row(0, named=True), _at_threshold(results)
     metrics = results["metrics"]
     drawn = metrics.filter(pl.col("split").is_in(["train", "test"])).sort("split")
     rows = f"{SPLIT_NAMES[cut['split']].lower()} rows"
@@ -90,34 +99,37 @@ def check_plots(results: Results[Classify]) -> list[Block]:
 
 
 def overview(results: Results[Classify]) -> list[Block]:
-    separated = results["coefficients"].filter(pl.col("estimator") == "firth").select(map(named, results.keys))
-    firth = f" Firth's estimates are given for {counted(separated.n_unique(), 'group')}." if separated.height else ""
+    separated = results.tables["coefficients"].filter(estimator="firth")
+    count = separated.select(group_number(results.keys).n_unique()).collect().item()
+    firth = f" Firth's estimates are given for {counted(count, 'group')}." if count else ""
     return [
         Text(f"Model: {results.options.formula}"),
         Text(split_in_words(results.options) + firth, quiet=True),
         *auc_across_groups(_fairest(results), results.keys, "the model"),
-        *coefficients.across_groups(results, ODDS),
+        *coefficient_spread.across_groups(results, ODDS),
     ]
 
 
 def digest(results: Results[Classify]) -> tuple[pl.DataFrame, dict[str, str]]:
     headings = {"split": "Judged on", "auc": "AUC", "sensitivity": "Sensitivity", "specificity": "Specificity"}
-    rows = _fairest(results).select(*map(named, results.keys), *headings)
-    rows, leading = coefficients.with_leading_estimate(results, rows, ODDS)
+    rows = _fairest(results).select(*map(named, results.keys), *headings).collect()
+    rows, leading = coefficient_spread.with_leading_estimate(results, rows, ODDS)
     return rows, leading | headings
 
 
-def _fairest(results: Results[Classify]) -> pl.DataFrame:
+def _fairest(results: Results[Classify]) -> pl.LazyFrame:
     return fairest_rows(results, having="auc")
 
 
 def _at_threshold(results: Results[Classify]) -> Row:
     judged = results["metrics"].drop_nulls(["auc", "threshold"]).sort(pl.col("split") != "test", maintain_order=True)
-    return (judged if judged.height else _fairest(results)).row(0, named=True)
+    return (judged if judged.height else _fairest(results).collect()).row(0, named=True)
 
 
 def _interpreter(results: Results[Classify]) -> Interpreter:
-    return coefficients.interpreter(results, f"{results.options.label} being {results['metrics']['positive_label'][0]}")
+    return coefficients.interpreter(
+        results, f"{results.options.label} being {results.first('metrics')['positive_label']}"
+    )
 
 
 def _odds_plot(results: Results[Classify]) -> list[Figure]:

@@ -23,6 +23,7 @@ from plumbstat.report.kinds.series import (
     unfinished,
 )
 from plumbstat.report.numbers import group_name, number, percent, value_text
+from plumbstat.report.sampling import thinned
 from plumbstat.tables.decompose import TABLES
 
 MOST_OUTLIERS = 20
@@ -38,19 +39,19 @@ _HEADINGS = {
 
 
 def findings(results: Results[Decompose]) -> list[str]:
-    metrics, name = results["metrics"], measure(results.options)
-    if results["groups"].height > 1:
+    row, name = results.first("metrics"), measure(results.options)
+    if results.count > 1:
+        metrics = results.load("metrics", "period", "trend_change", "n_outliers")
         changes = metrics["trend_change"].drop_nulls()
         found = [f"Of {metrics.height:,} series of {name}, {metrics['period'].count():,} have a season."]
         if len(changes):
             found.append(
-                f"The trend is up on the {_year(metrics.row(0, named=True))} in {(changes > 0).sum():,} and down in "
+                f"The trend is up on the {_year(row)} in {(changes > 0).sum():,} and down in "
                 f"{(changes < 0).sum():,}; the median change is {signed(changes.quantile(0.5, 'linear'))}."
             )
         if flagged := (metrics["n_outliers"] > 0).sum():
             found.append(f"There are outliers in {flagged:,} of the series.")
         return found + unfinished(results)
-    row = metrics.row(0, named=True)
     trend = f"The trend of {name} stands at {number(row['latest_trend'])}"
     if row["trend_change"] is not None:
         trend += f", {signed(row['trend_change'])} on the {_year(row)} before"
@@ -105,15 +106,16 @@ def detail(results: Results[Decompose]) -> list[Block]:
 
 
 def overview(results: Results[Decompose]) -> list[Block]:
-    metrics, year = results["metrics"], _year(results["metrics"].row(0, named=True))
+    whole, year = results.tables["metrics"], _year(results.first("metrics"))
+    metrics = results.load("metrics", "period", "trend_change", "n_outliers")
     facts = [
-        Fact("Series", f"{metrics.height:,}", f"of {counted(results['groups'].height, 'group')}"),
+        Fact("Series", f"{metrics.height:,}", f"of {counted(results.count, 'group')}"),
         Fact("With a season", f"{metrics['period'].count():,}"),
         Fact("Median trend change", signed(metrics["trend_change"].quantile(0.5, "linear")), f"on the {year} before"),
         Fact("With outliers", f"{(metrics['n_outliers'] > 0).sum():,}", "about 1 in 100 would by chance"),
     ]
-    strengths = charts.thinned(metrics.lazy().select("trend_strength", "seasonal_strength"))
-    kinds = metrics.group_by("time_step", "period", "model").agg(n=pl.len())
+    strengths = thinned(whole.select("trend_strength", "seasonal_strength"))
+    kinds = whole.group_by("time_step", "period", "model").agg(n=pl.len()).collect()
     kinds = kinds.sort("n", "time_step", "period", "model", descending=[True, False, False, False])
     blocks: list[Block] = [
         Facts(facts),
@@ -140,7 +142,7 @@ def overview(results: Results[Decompose]) -> list[Block]:
             ),
             Heading("Fastest growing and shrinking"),
             grid(
-                both_ends(metrics, "trend_change"),
+                both_ends(whole, "trend_change"),
                 _HEADINGS,
                 TABLES["metrics"],
                 keys=results.keys,
@@ -158,7 +160,7 @@ def overview(results: Results[Decompose]) -> list[Block]:
 
 
 def digest(results: Results[Decompose]) -> tuple[pl.DataFrame, dict[str, str]]:
-    shown = results["metrics"].select(*map(named, results.keys), *_HEADINGS)
+    shown = results.load("metrics", *map(named, results.keys), *_HEADINGS)
     return shown.with_columns(pl.col("trend_change") * 100), _HEADINGS | {"trend_change": "Change on the year, %"}
 
 
@@ -169,7 +171,7 @@ def _outliers(results: Results[Decompose]) -> pl.DataFrame:
 
 
 def _outlier_list(results: Results[Decompose], keys: list[str]) -> list[Block]:
-    total = results["metrics"]["n_outliers"].sum()
+    total = results.load("metrics", pl.sum("n_outliers")).item()
     if not (total and results.raw_rows):
         return []
     headings = {

@@ -12,7 +12,8 @@ from plumbstat.report import charts
 from plumbstat.report.blocks import Block, Figure, Folded, Heading, Text
 from plumbstat.report.grids import grid
 from plumbstat.report.heatmap import heatmap
-from plumbstat.report.numbers import group_name, number, percent
+from plumbstat.report.keys import group_names, in_order
+from plumbstat.report.numbers import number, percent
 from plumbstat.tables.describe import TABLES
 
 MOST_ROWS = 1000
@@ -32,21 +33,21 @@ _MEANS = {"column": "Column", "mean": "Mean", "mean_low": "From", "mean_high": "
 
 
 def findings(results: Results[Describe]) -> list[str]:
-    groups, columns = results["groups"], results["columns"]
-    within = f" in {counted(groups.height, 'group')}" if groups.height > 1 else ""
-    gaps = columns.filter(pl.col("missing") > 0)["column"].unique(maintain_order=True)
-    rows = int(groups["rows_read"].sum())
+    missing = results.tables["columns"].group_by("column", maintain_order=True).agg(pl.sum("missing")).collect()
+    within = f" in {counted(results.count, 'group')}" if results.count > 1 else ""
+    gaps, rows = missing.filter(pl.col("missing") > 0)["column"], results.load("groups", pl.sum("rows_read")).item()
     found = [
-        f"{counted(rows, 'row')}{within}, and {counted(columns['column'].n_unique(), 'column')}. "
+        f"{counted(rows, 'row')}{within}, and {counted(missing.height, 'column')}. "
         + (f"Values are missing in {listing(gaps, most=4)}." if len(gaps) else "No value is missing.")
     ]
-    if groups.height > 1:
+    if results.count > 1:
         for pair in _pairs_across_groups(results).head(1).iter_rows(named=True):
             found.append(
                 f"The strongest correlation within groups is between {pair['column']} and {pair['other']}: its median "
                 f"is {pair['correlation']:z.2f}, and it is beyond chance in {counted(pair['clear'], 'group')}."
             )
         return found
+    columns = results["columns"]
     found += [
         f"{row['column']} has a median of {_value(row['median'])}, and half of its values lie between "
         f"{_value(row['p25'])} and {_value(row['p75'])}."
@@ -86,9 +87,13 @@ def detail(results: Results[Describe]) -> list[Block]:
 
 
 def overview(results: Results[Describe]) -> list[Block]:
-    columns, mean = results["columns"], pl.col("mean")
+    columns, mean = results.tables["columns"], pl.col("mean")
     means: dict[str, Any] = {"lowest": mean.min(), "middle": mean.median(), "highest": mean.max()}
-    summary = columns.group_by("column", maintain_order=True).agg(pl.col("n", "missing").sum(), **means)
+    counts = columns.group_by("column", maintain_order=True).agg(pl.sum("n", "missing")).collect()
+    spread = results.load("columns", pl.col("column").cast(pl.Categorical), mean).group_by(
+        "column", maintain_order=True
+    )
+    summary = counts.hstack(spread.agg(**means).drop("column"))
     headings = _COUNTS | {"lowest": "Lowest group mean", "middle": "Median group mean", "highest": "Highest group mean"}
     blocks: list[Block] = [grid(summary, headings, TABLES["columns"], most=MOST_ROWS)]
     drawn = summary.drop_nulls("middle")["column"].head(MOST_CHARTS // 2)
@@ -181,12 +186,13 @@ def _matrix(results: Results[Describe], strongest_first: pl.DataFrame) -> Figure
     )
 
 
-def _means_by_group(rows: pl.DataFrame, keys: list[str], name: str) -> Figure:
-    title = f"Mean {name} by group"
-    if rows.height > MOST_GROUPS_NAMED:
+def _means_by_group(groups: pl.LazyFrame, keys: list[str], name: str) -> Figure:
+    title, means = f"Mean {name} by group", groups.select("mean").collect().to_series()
+    if len(means) > MOST_GROUPS_NAMED:
         look_for = "Look for groups far from the rest, or for two heaps."
-        return charts.figure(title, look_for, charts.histogram(rows["mean"]), x=f"Mean {name}", y="Groups", height=150)
-    names = [group_name(key) for key in rows.select(map(named, keys)).rows()]
+        return charts.figure(title, look_for, charts.histogram(means), x=f"Mean {name}", y="Groups", height=150)
+    rows = in_order(groups.collect(), keys)
+    names = group_names(rows, keys)
     marks = charts.intervals(names, rows["mean"], rows["mean_low"], rows["mean_high"])
     look_for = "Groups whose intervals do not overlap differ by more than chance."
     return charts.figure(title, look_for, *marks, x=f"Mean {name}", y=None, height=22 * len(names) + 20)
@@ -194,9 +200,10 @@ def _means_by_group(rows: pl.DataFrame, keys: list[str], name: str) -> Figure:
 
 def _pairs_across_groups(results: Results[Describe]) -> pl.DataFrame:
     r = pl.col("correlation")
-    pairs = results.tables["correlations"].drop_nulls("correlation").group_by("column", "other", maintain_order=True)
-    clear = _beyond_chance(results).sum()
-    return _strongest_first(pairs.agg(r.median(), lowest=r.min(), highest=r.max(), clear=clear).collect())
+    known = results.tables["correlations"].drop_nulls("correlation")
+    pairs = known.select(pl.col("column", "other").cast(pl.Categorical), r, clear=_beyond_chance(results)).collect()
+    by_pair = pairs.group_by("column", "other", maintain_order=True)
+    return _strongest_first(by_pair.agg(r.median(), pl.sum("clear"), lowest=r.min(), highest=r.max()))
 
 
 def _beyond_chance(results: Results[Describe]) -> pl.Expr:

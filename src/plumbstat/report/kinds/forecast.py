@@ -24,6 +24,7 @@ from plumbstat.report.kinds.series import (
     unfinished,
 )
 from plumbstat.report.numbers import group_name, interval, number, percent, value_text
+from plumbstat.report.sampling import highest
 from plumbstat.tables.forecast import TABLES
 
 LEAST_TOTAL_BIAS = 0.05
@@ -36,6 +37,7 @@ _METHODS = {
     "constant": "The series has not varied, so its value is repeated.",
     "discontinued": "The series has been zero for unusually long, so it is forecast to stay there.",
 }
+_TESTED = pl.col("naive_mase") > 0
 _SCORES = {"mase": "MASE", "naive_mase": "Naive MASE", "bias": "Bias", "coverage": "Coverage"}
 _HEADINGS = {"method": "Method", "forecast_mean": "Mean forecast", "forecast_change": "Change", **_SCORES}
 _FORMATS: dict[str, Format] = {
@@ -47,9 +49,10 @@ _FORMATS: dict[str, Format] = {
 
 
 def findings(results: Results[Forecast]) -> list[str]:
-    metrics, name, level = results["metrics"], measure(results.options), f"{100 * results.options.level:g}%"
-    row, tested = metrics.row(0, named=True), metrics.filter(pl.col("naive_mase") > 0)
-    if results["groups"].height > 1:
+    row, name, level = results.first("metrics"), measure(results.options), f"{100 * results.options.level:g}%"
+    metrics = results.load("metrics", "mase", "naive_mase", "coverage")
+    tested = metrics.filter(_TESTED)
+    if results.count > 1:
         found = [f"There are forecasts of {name} for {metrics.height:,} series, {_horizon(results, row)} ahead."]
         if tested.height:
             wins, coverage = tested.select(pl.col("mase") < pl.col("naive_mase"), "coverage").mean().row(0)
@@ -57,7 +60,7 @@ def findings(results: Results[Forecast]) -> list[str]:
                 f"In backtests they beat the seasonal naive forecast in {wins:.0%} of the series, and their "
                 f"{level} intervals held {coverage:.0%} of the actual values."
             )
-        return found + _total_bias(results) + _unseen_season(metrics) + unfinished(results)
+        return found + _total_bias(results) + _unseen_season(results) + unfinished(results)
     first = results["forecasts"].row(0, named=True)
     found = [
         f"The forecast of {name} for {value_text(first['time'])} is {number(first['forecast'])} "
@@ -81,7 +84,9 @@ def findings(results: Results[Forecast]) -> list[str]:
 
 def _horizon(results: Results[Forecast], row: Row) -> str:
     count = results.tables["forecasts"].select(pl.col("steps_ahead").max()).collect().item()
-    return steps(count, row) if results["metrics"]["time_step"].n_unique() == 1 else counted(count, "step")
+    return (
+        steps(count, row) if results.load("metrics", pl.n_unique("time_step")).item() == 1 else counted(count, "step")
+    )
 
 
 def _baseline(row: Row) -> str:
@@ -99,9 +104,10 @@ def _total_bias(results: Results[Forecast]) -> list[str]:
     return [f"Added up over all series, the backtests ran {abs(gap):.0%} too {'low' if gap < 0 else 'high'}."]
 
 
-def _unseen_season(metrics: pl.DataFrame) -> list[str]:
-    short = metrics["period_reason"].str.starts_with("The series is too short").sum()
-    if 2 * short < metrics.height:
+def _unseen_season(results: Results[Forecast]) -> list[str]:
+    too_short = pl.col("period_reason").str.starts_with("The series is too short")
+    short, count = results.load("metrics", too_short.sum(), pl.len()).row(0)
+    if 2 * short < count:
         return []
     return [f"{short:,} series are too short to learn a season from, which takes two cycles. Allow for any they have."]
 
@@ -182,18 +188,19 @@ def _backtests(results: Results[Forecast]) -> list[Block]:
 
 
 def overview(results: Results[Forecast]) -> list[Block]:
-    metrics, keys = results["metrics"], results.keys
+    whole, keys = results.tables["metrics"], results.keys
+    metrics = results.load("metrics", "method", "mase", "naive_mase", "coverage", "forecast_change")
     mase, naive, coverage, change = metrics.select(
         pl.col("mase", "naive_mase").median(), pl.col("coverage").mean(), pl.col("forecast_change").median()
     ).row(0)
     facts = [
-        Fact("Series", f"{metrics.height:,}", f"of {counted(results['groups'].height, 'group')}"),
+        Fact("Series", f"{metrics.height:,}", f"of {counted(results.count, 'group')}"),
         Fact("Median change", signed(change), "on the last cycle"),
         Fact("Median MASE", number(mase), f"lower is better; naive has {number(naive)}"),
         Fact("Coverage", percent(coverage), f"in backtests, of {100 * results.options.level:g}% intended"),
     ]
     loss = pl.col("mase") / pl.col("naive_mase")
-    tested = metrics.filter(pl.col("naive_mase") > 0).sort(loss, descending=True, maintain_order=True)
+    tested = metrics.filter(_TESTED)
     methods = (
         metrics.group_by("method")
         .agg(pl.col("mase", "naive_mase").median(), n=pl.len())
@@ -205,13 +212,15 @@ def overview(results: Results[Forecast]) -> list[Block]:
         title, look_for = "Forecast change", "Series to the right of the line are forecast above their last cycle."
         bars = charts.histogram(middle_range(metrics["forecast_change"]))
         figures.append(charts.figure(title, look_for, bars, charts.rule(x=0), x="Change", y="Series", percent="x"))
-        movers = grid(both_ends(metrics, "forecast_change"), _HEADINGS, TABLES["metrics"], keys=keys, formats=_FORMATS)
+        movers = grid(both_ends(whole, "forecast_change"), _HEADINGS, TABLES["metrics"], keys=keys, formats=_FORMATS)
         ranked += [Heading("Largest rises and falls"), movers]
     if tested.height:
         title, look_for = "Backtest error", "Series to the left of the line beat the seasonal naive forecast."
         bars = charts.histogram(middle_range(tested.select(loss).to_series()))
         figures.append(charts.figure(title, look_for, bars, charts.rule(x=1), x="MASE over naive MASE", y="Series"))
-        hardest = grid(tested.head(MOST_RANKED), _HEADINGS, TABLES["metrics"], keys=keys, formats=_FORMATS)
+        hardest = grid(
+            highest(whole.filter(_TESTED), loss, MOST_RANKED), _HEADINGS, TABLES["metrics"], keys=keys, formats=_FORMATS
+        )
         ranked += [Heading("Weakest against the seasonal naive forecast"), hardest]
     return [
         Facts(facts),
@@ -226,6 +235,6 @@ def overview(results: Results[Forecast]) -> list[Block]:
 
 
 def digest(results: Results[Forecast]) -> tuple[pl.DataFrame, dict[str, str]]:
-    shown = results["metrics"].select(*map(named, results.keys), *_HEADINGS)
+    shown = results.load("metrics", *map(named, results.keys), *_HEADINGS)
     headings = _HEADINGS | {"forecast_change": "Change, %", "coverage": "Coverage, %"}
     return shown.with_columns(pl.col("forecast_change", "coverage") * 100), headings

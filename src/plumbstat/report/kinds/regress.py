@@ -6,13 +6,21 @@ from plumbstat.errors import counted
 from plumbstat.job.regress import Clustered, NeweyWest, Regress
 from plumbstat.records.dataset import named
 from plumbstat.records.results import Results
-from plumbstat.report import charts, coefficients
+from plumbstat.report import charts, coefficient_spread, coefficients
 from plumbstat.report.blocks import Block, Fact, Facts, Figure, Folded, Heading, Text
 from plumbstat.report.coefficients import Measure
 from plumbstat.report.grids import grid
+from plumbstat.report.keys import group_number
 from plumbstat.report.kinds import regress_plots as plots
 from plumbstat.report.numbers import number, percent
-from plumbstat.report.splits import SPLIT_NAMES, fairest_rows, seen_or_not, split_in_words, unpredicted_in_words
+from plumbstat.report.splits import (
+    SPLIT_NAMES,
+    fairest_rows,
+    seen_or_not,
+    split_in_words,
+    typical_fit,
+    unpredicted_in_words,
+)
 from plumbstat.tables.regress import TABLES
 
 ESTIMATE = Measure("Estimate")
@@ -20,14 +28,14 @@ ESTIMATE = Measure("Estimate")
 
 def findings(results: Results[Regress]) -> list[str]:
     target, fairest = coefficients.design_of(results).formula.target, fairest_rows(results, "r2")
-    row = fairest.row(0, named=True)
-    if results["groups"].height > 1:
-        typical = _explains(fairest["r2"].quantile(0.5, "linear"))
+    if results.count > 1:
+        count, r2, split = typical_fit(fairest, "r2")
         return [
-            f"In the median of {counted(fairest.height, 'group')}, the model {typical} "
-            f"{target.label} on rows {seen_or_not(fairest['split'].mode().sort()[0])}.",
-            *coefficients.spread_in_words(results, coefficients.interpreter(results), ESTIMATE),
+            f"In the median of {counted(count, 'group')}, the model {_explains(r2)} "
+            f"{target.label} on rows {seen_or_not(split)}.",
+            *coefficient_spread.spread_in_words(results, coefficients.interpreter(results), ESTIMATE),
         ]
+    row = fairest.collect().row(0, named=True)
     miss = f"It misses {target.label} by {number(row['mae'])} on average."
     if row["mae_original"] is not None:
         miss = f"It misses {target.inner_label} by {number(row['mae_original'])} on average."
@@ -37,7 +45,7 @@ def findings(results: Results[Regress]) -> list[str]:
 
 
 def detail(results: Results[Regress]) -> list[Block]:
-    options, row = results.options, fairest_rows(results, "r2").row(0, named=True)
+    options, row = results.options, fairest_rows(results, "r2").collect().row(0, named=True)
     rows = SPLIT_NAMES[row["split"]].lower()
     facts = [
         Fact("Variation explained (R²)", percent(row["r2"], 1), f"{rows} rows"),
@@ -72,20 +80,20 @@ def check_plots(results: Results[Regress]) -> list[Block]:
 
 
 def overview(results: Results[Regress]) -> list[Block]:
-    fairest = fairest_rows(results, "r2")
+    fairest = fairest_rows(results, "r2").select("r2").collect()
     look_for = "How many groups reach each R²; those below -1 are counted there. Low ones are poorly predicted."
     return [
         Text(f"Model: {results.options.formula_texts[0]}"),
         Text(f"{split_in_words(results.options)} {_errors_in_words(results.options)}", quiet=True),
-        *coefficients.across_groups(results, ESTIMATE),
+        *coefficient_spread.across_groups(results, ESTIMATE),
         charts.figure("Fit", look_for, charts.histogram(fairest["r2"].clip(-1), 20), x="R²", y="Groups"),
         *_comparisons_across_groups(results),
     ]
 
 
 def digest(results: Results[Regress]) -> tuple[pl.DataFrame, dict[str, str]]:
-    rows = fairest_rows(results, "r2").select(*map(named, results.keys), "split", "r2", "rmse")
-    rows, headings = coefficients.with_leading_estimate(results, rows, ESTIMATE)
+    rows = fairest_rows(results, "r2").select(*map(named, results.keys), "split", "r2", "rmse").collect()
+    rows, headings = coefficient_spread.with_leading_estimate(results, rows, ESTIMATE)
     return rows, headings | {"split": "Judged on", "r2": "R²", "rmse": "RMSE"}
 
 
@@ -149,10 +157,11 @@ def _comparisons(results: Results[Regress]) -> list[Block]:
 
 
 def _comparisons_across_groups(results: Results[Regress]) -> list[Block]:
-    if results["comparisons"].is_empty():
+    group = group_number(results.keys).alias("group")
+    table = results.load("comparisons", group, pl.col("formula").cast(pl.Categorical), "test_rmse", "adj_r2", "aic")
+    if table.is_empty():
         return []
-    lowest = pl.col("aic") == pl.col("aic").min().over(map(named, results.keys))
-    ranked = results["comparisons"].with_columns(aic=lowest).group_by("formula", maintain_order=True)
+    ranked = table.with_columns(pl.col("aic") == pl.min("aic").over("group")).group_by("formula", maintain_order=True)
     summary = ranked.agg(pl.col("test_rmse", "adj_r2").median(), pl.col("aic").sum())
     headings = {"formula": "Formula", "test_rmse": "Median test RMSE", "adj_r2": "Median adjusted R²"}
     return [Heading("The formulas compared"), grid(summary, headings | {"aic": "Groups where its AIC is lowest"})]

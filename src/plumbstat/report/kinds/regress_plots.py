@@ -10,6 +10,7 @@ from plumbstat.report import charts
 from plumbstat.report.blocks import Figure
 from plumbstat.report.charts import GREY, INK, ORANGE, RED, figure, line, points, rule
 from plumbstat.report.coefficients import design_of
+from plumbstat.report.sampling import thinned
 
 _DOTS = 500
 _SAMPLE = 20_000
@@ -20,7 +21,7 @@ _RESIDUAL = "Residual, in standard deviations"
 def fit_plot(results: Results[Regress]) -> list[Figure]:
     design, predictions = design_of(results), results.tables["predictions"]
     target = design.formula.target.label
-    rows = charts.thinned(predictions.select("predictor_value", "actual", "fitted"), most=_DOTS).drop_nulls("fitted")
+    rows = thinned(predictions.select("predictor_value", "actual", "fitted"), most=_DOTS).drop_nulls("fitted")
     if rows.is_empty():
         return []
     if not rows["predictor_value"].has_nulls():
@@ -38,11 +39,11 @@ def fit_plot(results: Results[Regress]) -> list[Figure]:
 def residual_plots(results: Results[Regress]) -> list[Figure]:
     columns = ["row", "time", "actual", "fitted", "leverage", "cooks_distance"]
     predictions = results.tables["predictions"].select(*columns, residual="standardized_residual")
-    sample = charts.thinned(predictions.select("time", "actual", "fitted", "residual"), most=_SAMPLE)
+    sample = thinned(predictions.select("time", "actual", "fitted", "residual"), most=_SAMPLE)
     sample = sample.drop_nulls(["fitted", "residual"])
     if sample.height < 3:
         return []
-    dots = charts.thinned(predictions, "residual", "cooks_distance", most=_DOTS).drop_nulls("residual")
+    dots = thinned(predictions, "residual", "cooks_distance", most=_DOTS).drop_nulls("residual")
     target = design_of(results).formula.target.label
     return [
         *_against_fitted(sample, dots, f"Fitted {target}"),
@@ -54,7 +55,7 @@ def residual_plots(results: Results[Regress]) -> list[Figure]:
 
 def holdout_plots(results: Results[Regress]) -> list[Figure]:
     tested = results.tables["predictions"].filter(pl.col("split") == "test").select("residual").drop_nulls()
-    errors = charts.thinned(tested, most=_SAMPLE)["residual"]
+    errors = thinned(tested, most=_SAMPLE)["residual"]
     if len(errors) < 2:
         return []
     by_split = {row["split"]: row for row in results["metrics"].iter_rows(named=True)}

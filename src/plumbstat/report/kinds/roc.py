@@ -12,7 +12,8 @@ from plumbstat.report import charts, scores
 from plumbstat.report.blocks import Block, Fact, Facts, Folded, Heading, Text
 from plumbstat.report.grids import Format, grid
 from plumbstat.report.numbers import p_value
-from plumbstat.report.score_charts import auc_across_groups, score_figures
+from plumbstat.report.score_charts import score_figures
+from plumbstat.report.score_spread import auc_across_groups, latest_in_words
 from plumbstat.report.scores import Row, auc_text, count_text, share_text, threshold_text
 from plumbstat.tables.roc import TABLES
 
@@ -21,11 +22,13 @@ MOST_NAMED = 3
 
 def findings(results: Results[Roc]) -> list[str]:
     options = results.options
-    if results["groups"].height > 1:
-        return [
+    if results.count > 1:
+        summary = _across_groups(results).head(MOST_NAMED)
+        best = summary["score"][0]
+        return latest_in_words(results.tables["metrics"].filter(score=best), results.keys, best) + [
             f"Over {counted(row['groups'], 'group')}, the median AUC of {row['score']} is {auc_text(row['auc'])}, "
             f"from {auc_text(row['lowest'])} in the weakest to {auc_text(row['highest'])} in the strongest."
-            for row in _across_groups(results).head(MOST_NAMED).iter_rows(named=True)
+            for row in summary.iter_rows(named=True)
         ]
     ranked = _best_first(results)
     best = ranked.row(0, named=True)
@@ -72,10 +75,10 @@ def overview(results: Results[Roc]) -> list[Block]:
     formats: dict[str, Format] = dict.fromkeys(("auc", "lowest", "highest"), auc_text)
     formats |= dict.fromkeys(("sensitivity", "specificity"), share_text)
     best = summary["score"][0]
-    rows = results["metrics"].filter(pl.col("score") == best).drop_nulls("auc")
+    rows = results.tables["metrics"].filter(score=best).drop_nulls("auc")
     return [
         grid(summary, headings, TABLES["metrics"], formats=formats),
-        Text(scores.how_set(rows.row(0, named=True)), quiet=True),
+        Text(scores.how_set(rows.head(1).collect().row(0, named=True)), quiet=True),
         *auc_across_groups(rows, results.keys, best),
         *_comparisons_across_groups(results),
     ]
@@ -132,16 +135,17 @@ def _comparisons(results: Results[Roc]) -> list[Block]:
 def _across_groups(results: Results[Roc]) -> pl.DataFrame:
     auc = pl.col("auc")
     extras: dict[str, Any] = {"groups": pl.len(), "lowest": auc.min(), "highest": auc.max()}
-    judged = results["metrics"].select("score", "auc", "sensitivity", "specificity").drop_nulls("auc")
+    judged = results.load("metrics", "score", "auc", "sensitivity", "specificity").drop_nulls("auc")
     summary = judged.group_by("score", maintain_order=True).agg(pl.all().median(), **extras)
     return summary.sort("auc", descending=True, maintain_order=True)
 
 
 def _comparisons_across_groups(results: Results[Roc]) -> list[Block]:
-    if results["comparisons"].is_empty():
+    table = results.load("comparisons", "score", "other", "difference", "p_adjusted")
+    if table.is_empty():
         return []
     difference, clear = pl.col("difference"), pl.col("p_adjusted") < 1 - results.options.level
-    tally = results["comparisons"].group_by("score", "other", maintain_order=True)
+    tally = table.group_by("score", "other", maintain_order=True)
     wins = {"ahead": (clear & (difference > 0)).sum(), "behind": (clear & (difference < 0)).sum()}
     headings = {"score": "Score", "other": "Against", "difference": "Median difference in AUC"}
     headings |= {"ahead": "Groups ahead", "behind": "Groups behind", "level": "Too close to call"}

@@ -8,6 +8,7 @@ from plumbstat.records.results import Results
 from plumbstat.report import charts
 from plumbstat.report.blocks import Block, Fact, Facts, Grid, Text
 from plumbstat.report.numbers import number, percent
+from plumbstat.report.sampling import thinned
 from plumbstat.tables.score import FLAGS
 
 _SAMPLE = 100_000
@@ -38,7 +39,7 @@ def detail(results: Results[Score]) -> list[Block]:
     ]
     if metrics["n_scored"]:
         predicted = results.tables["scored"].select(pl.col("predicted")).drop_nulls()
-        sample = charts.thinned(predicted, most=_SAMPLE)["predicted"]
+        sample = thinned(predicted, most=_SAMPLE)["predicted"]
         look_for = "Look for a shape or a range that the model's own rows did not have."
         rows = "Rows" if len(sample) == metrics["n_scored"] else "Rows of a sample"
         blocks.append(charts.figure("The predictions", look_for, charts.histogram(sample), x="Prediction", y=rows))

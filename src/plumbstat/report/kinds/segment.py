@@ -11,6 +11,7 @@ from plumbstat.report.blocks import Block, Fact, Facts, Figure, Folded, Heading,
 from plumbstat.report.grids import grid
 from plumbstat.report.heatmap import heatmap
 from plumbstat.report.numbers import number, percent
+from plumbstat.report.sampling import thinned
 from plumbstat.tables.segment import TABLES
 
 MOST_NAMED = 3
@@ -20,15 +21,16 @@ MOST_PROFILES = 500
 
 
 def findings(results: Results[Segment]) -> list[str]:
-    metrics, real = results["metrics"], results["checks"].filter(check="clusters", verdict="pass").height
-    columns = listing(results["profiles"]["column"].unique(maintain_order=True), most=5)
-    if results["groups"].height > 1:
+    real = results.load("checks", ((pl.col("check") == "clusters") & (pl.col("verdict") == "pass")).sum()).item()
+    columns = listing(results.load("profiles", pl.col("column").unique(maintain_order=True)).to_series(), most=5)
+    if results.count > 1:
+        metrics = results.load("metrics", "k")
         usual = metrics["k"].mode().sort()[0]
         return [
             f"{counted(metrics.height, 'group')} segmented on {columns}, most often into {usual} segments. "
             f"Real clusters were found in {real:,} of them."
         ]
-    row = metrics.row(0, named=True)
+    row = results.first("metrics")
     return [
         f"The {row['n']:,} rows {'fall' if real else 'were cut'} into {row['k']} segments by {columns}, which account "
         f"for {percent(row['explained'])} of the variation.",
@@ -63,7 +65,7 @@ def detail(results: Results[Segment]) -> list[Block]:
 
 
 def overview(results: Results[Segment]) -> list[Block]:
-    metrics = results["metrics"]
+    metrics = results.load("metrics", "k", "silhouette")
     sizes = metrics.group_by("k").len().sort("k")
     return [
         Text("Each group is standardised and segmented on its own, so segment 1 means something else in each."),
@@ -104,7 +106,7 @@ def _profiles(profiles: pl.DataFrame) -> Figure:
 
 
 def _map(results: Results[Segment], share: float) -> list[Block]:
-    rows = charts.thinned(results.tables["assignments"].select("segment", "map_x", "map_y"), "map_x", "map_y")
+    rows = thinned(results.tables["assignments"].select("segment", "map_x", "map_y"), "map_x", "map_y")
     rows = rows.sort("segment")
     return [
         charts.figure(

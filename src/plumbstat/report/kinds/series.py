@@ -10,8 +10,10 @@ from plumbstat.job.series import SeriesAnalysis
 from plumbstat.records.dataset import named
 from plumbstat.records.results import Results
 from plumbstat.report import charts
+from plumbstat.report.alarms import alarms, in_full, worst_groups
 from plumbstat.report.blocks import Text
 from plumbstat.report.numbers import percent, value_text
+from plumbstat.report.sampling import highest, ranking, rows_at
 
 Row = Mapping[str, Any]
 
@@ -52,7 +54,7 @@ def calendar_note(results: Results[SeriesAnalysis], row: Row) -> Text:
 
 def unfinished(results: Results[SeriesAnalysis]) -> list[str]:
     """Name the steps that were left out because the data covers only part of them."""
-    reasons = results["exclusions"]["reason"].unique(maintain_order=True)
+    reasons = results.load("exclusions", pl.col("reason").unique(maintain_order=True)).to_series()
     return [f"Left out: {reason}." for reason in reasons if "step, which starts at" in reason]
 
 
@@ -78,18 +80,16 @@ def middle_range(values: pl.Series) -> pl.Series:
     return values.clip(values.quantile(0.01), values.quantile(0.99)) if len(values) else values
 
 
-def both_ends(metrics: pl.DataFrame, column: str) -> pl.DataFrame:
+def both_ends(metrics: pl.LazyFrame, column: str) -> pl.DataFrame:
     """Return the series with the highest and the lowest values of a column, the highest first."""
-    ranked = metrics.drop_nulls(column).sort(column, descending=True, maintain_order=True)
-    return (
-        ranked if ranked.height <= 2 * MOST_RANKED else pl.concat([ranked.head(MOST_RANKED), ranked.tail(MOST_RANKED)])
-    )
+    known = metrics.drop_nulls(column)
+    ranked = ranking(known, pl.col(column))
+    return rows_at(known, pl.concat([ranked.head(MOST_RANKED), ranked.tail(MOST_RANKED)]).unique(maintain_order=True))
 
 
 def first_to_draw(results: Results[SeriesAnalysis], change: str) -> list[tuple[Any, ...]]:
-    """Return the keys of a few series worth a chart: those with the most alarms, then with the largest change."""
-    keys = [named(key) for key in results.keys]
-    alarms = results["checks"].group_by(keys).agg(verdict=pl.col("verdict").is_in(["warn", "fail"]).sum())
-    both = results["metrics"].join(alarms, on=keys, how="left", nulls_equal=True, maintain_order="left")
-    ranked = both.sort("verdict", pl.col(change).abs(), descending=True, nulls_last=True, maintain_order=True)
-    return ranked.head(MOST_DRAWN).select(keys).rows()
+    """Return the keys of a few series worth a chart: those with the worst alarms, then with the largest change."""
+    alarmed = in_full(results, worst_groups(alarms(results))["position"].head(MOST_DRAWN))
+    moved = highest(results.tables["metrics"], pl.col(change).abs().fill_null(0), MOST_DRAWN)
+    keys = [key for part in (alarmed, moved) for key in part.select(map(named, results.keys)).rows()]
+    return list(dict.fromkeys(keys))[:MOST_DRAWN]
