@@ -11,6 +11,7 @@ import vl_convert
 from prefect.artifacts import create_image_artifact, create_link_artifact, create_markdown_artifact
 
 from plumbstat.job.base import Analysis
+from plumbstat.records.dataset import named
 from plumbstat.records.results import Results
 from plumbstat.report.blocks import Figure, Verdict
 from plumbstat.report.numbers import MISSING, number, value_text
@@ -32,7 +33,7 @@ def post_artifacts(run: Run, report: Report, reports_url: str) -> None:
     create_markdown_artifact(_verdict(report.verdict, url), _key(name, "verdict"), "Verdict")
     if "validation" in stored.tables:
         rules = stored.tables["validation"].sort("success", maintain_order=True)
-        shown = rules.select("rule", "outcome", "rows_failed").collect()
+        shown = rules.select("rule", "outcome", "rows_failed")
         create_markdown_artifact(_table(shown), _key(name, "validation"), "Validation")
     if stored.analyses:
         tables = [
@@ -63,18 +64,19 @@ def _verdict(verdict: Verdict, url: str) -> str:
     return "\n\n".join(parts)
 
 
-def _key_metrics(results: Results[Analysis]) -> pl.DataFrame:
+def _key_metrics(results: Results[Analysis]) -> pl.LazyFrame:
     if "metrics" not in results.tables:
-        return results["groups"].drop("reason")
-    metrics = results["metrics"]
-    labels = [column for column in ("split", "score", "method", "n") if column in metrics.columns]
-    return metrics[list(dict.fromkeys([*results.keys, *labels, *headline_metrics(results)]))]
+        return results.tables["groups"].drop("reason")
+    metrics = results.tables["metrics"]
+    labels = [column for column in ("split", "score", "method", "n") if column in metrics.collect_schema()]
+    return metrics.select(map(named, dict.fromkeys([*results.keys, *labels, *headline_metrics(results)])))
 
 
-def _table(frame: pl.DataFrame) -> str:
-    rows = [[escaped(_cell(value)) for value in row] for row in [frame.columns, *frame.head(MOST_ROWS).rows()]]
-    rows.insert(1, ["---"] * frame.width)
-    more = f"\n\nThe first {MOST_ROWS} of {frame.height:,} rows." if frame.height > MOST_ROWS else ""
+def _table(table: pl.LazyFrame) -> str:
+    first, height = table.head(MOST_ROWS).collect(), table.select(pl.len()).collect().item()
+    rows = [[escaped(_cell(value)) for value in row] for row in [first.columns, *first.rows()]]
+    rows.insert(1, ["---"] * first.width)
+    more = f"\n\nThe first {MOST_ROWS} of {height:,} rows." if height > MOST_ROWS else ""
     return "\n".join(f"| {' | '.join(row)} |" for row in rows) + more
 
 

@@ -2,7 +2,7 @@
 
 from prefect import get_run_logger
 
-from plumbstat.analyses.gate import judge_freshness
+from plumbstat.analyses.freshness import judge_freshness
 from plumbstat.errors import counted
 from plumbstat.ingest import read
 from plumbstat.records.reading import Reading

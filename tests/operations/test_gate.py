@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from plumbstat import InputError
-from plumbstat.analyses.gate import judge, judge_freshness
+from plumbstat.analyses.freshness import judge_freshness
+from plumbstat.analyses.gate import judge
 from plumbstat.job.kinds import parse_options
 from plumbstat.job.operations import Freshness, Requirement, Schedule
 from plumbstat.records.dataset import ROW, Dataset
@@ -69,6 +70,10 @@ def test_checks_can_be_required(checks, found, verdict):
         ({"require": {"metric": "r2", "above": 0}}, "Add `split: test`"),
         ({"require": {"metric": "r2", "split": "test", "score": "a", "above": 0}}, "Remove `score`"),
         ({"require": {"metric": "r2", "split": "test"}}, "a metric and a bound"),
+        ({"require": {"metric": "r2", "split": "cv", "above": 0}}, "give only train, test and all"),
+        ({"schedule": "0 6 LW * *"}, "that Prefect can run"),
+        ({"schedule": "0 6 * * 5L"}, "that Prefect can run"),
+        ({"schedule": "0 6 * * MON#1,WED"}, "that Prefect can run"),
         ({"schedule": "0 6 * MON"}, "five fields"),
         ({"schedule": "0 25 * * MON"}, "bad hour"),
         ({"schedule": {"cron": "0 6 * * MON", "timezone": "Europe/Berln"}}, "Did you mean 'Europe/Berlin'"),
@@ -85,6 +90,17 @@ def test_a_bad_setting_is_refused_at_load(project, keys, words):
 def test_a_schedule_keeps_its_hour_over_a_clock_change():
     schedule = Schedule(cron="0 6 * * MON", timezone="Europe/Berlin")
     assert schedule.next_after(datetime(2024, 3, 25, 5, tzinfo=UTC)) == datetime(2024, 4, 1, 4, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("days", ["*/2 * MON", "1-7 * */7", "1-7 * MON", "1,L * *", "* * MON#2,WED#1", "* JUL 6-7"])
+def test_prefect_runs_a_schedule_when_we_say_that_it_is_due(days):
+    from prefect._vendor.croniter import croniter
+
+    schedule, due = Schedule(cron=f"0 6 {days}"), MONDAY.astimezone(UTC)
+    theirs = croniter(schedule.cron, due, day_or=schedule.either_day)
+    for _ in range(12):
+        due = schedule.next_after(due)
+        assert due == theirs.get_next(datetime)
 
 
 @pytest.mark.parametrize(

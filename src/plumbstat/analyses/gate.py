@@ -1,15 +1,14 @@
-"""Judge a run against what its job requires: of the results, and of the age of the data."""
+"""Judge a run against what its job requires of the results."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, datetime, time, timedelta
 
 import polars as pl
 
 from plumbstat.errors import InputError, counted, listing, suggestion
 from plumbstat.job.base import Analysis
-from plumbstat.job.operations import COMPARISONS, Freshness, Requirement
-from plumbstat.records.dataset import Dataset, named
-from plumbstat.records.reading import Provenance
+from plumbstat.job.models import ModelAnalysis
+from plumbstat.job.operations import COMPARISONS, Requirement
+from plumbstat.records.dataset import named
 from plumbstat.records.results import Results
 from plumbstat.records.run import Judgement
 from plumbstat.tables import tables_of
@@ -44,9 +43,16 @@ def _faults(requirement: Requirement, name: str, options: Analysis) -> Iterator[
             yield f"the metrics of {name!r} have no {key}. Remove `{key}`."
     if requirement.split is None and "split" in table.meanings:
         yield f"{name!r} has a {requirement.metric} for each split. Add `split: test`, or train or all."
+    elif isinstance(options, ModelAnalysis) and requirement.split not in (splits := _splits(options)):
+        yield f"{name!r} has no split {requirement.split!r}: its options give only {listing(splits)}."
     scores = getattr(options, "scores", None)
     if scores and requirement.score not in (None, *scores):
         yield f"{name!r} has no score {requirement.score!r}. {suggestion(str(requirement.score), scores)}"
+
+
+def _splits(options: ModelAnalysis) -> list[str]:
+    made = {"train": True, "test": options.holdout, "all": options.refits, "cv": options.folds}
+    return [split for split, is_made in made.items() if is_made]
 
 
 def judge(requirements: Sequence[Requirement], analyses: Mapping[str, Results[Analysis]]) -> list[Judgement]:
@@ -60,12 +66,17 @@ def judge(requirements: Sequence[Requirement], analyses: Mapping[str, Results[An
 def _judge_checks(requirement: Requirement, name: str, results: Results[Analysis]) -> Judgement:
     strict = requirement.checks == "no_warning"
     asked = f"{name}: no check {'warns or fails' if strict else 'fails'}"
-    alarms = results["checks"].filter(pl.col("verdict").is_in(["warn", "fail"] if strict else ["fail"]))
-    if alarms.is_empty():
+    alarms = results.tables["checks"].filter(pl.col("verdict").is_in(["warn", "fail"] if strict else ["fail"]))
+    raised = alarms.select("check").unique(maintain_order=True).collect()["check"]
+    if raised.is_empty():
         return Judgement(requirement=asked, verdict="pass", finding="None did.")
-    checks = listing(check.replace("_", " ") for check in alarms["check"].unique(maintain_order=True))
-    where = f", in {counted(alarms.select(map(named, results.keys)).n_unique(), 'group')}" if results.keys else ""
+    checks = listing(check.replace("_", " ") for check in raised)
+    where = f", in {counted(_count_groups(alarms, results.keys), 'group')}" if results.keys else ""
     return Judgement(requirement=asked, verdict="fail", finding=f"These did: {checks}{where}.")
+
+
+def _count_groups(rows: pl.LazyFrame, keys: Sequence[str]) -> int:
+    return rows.select(map(named, keys)).unique().select(pl.len()).collect().item()
 
 
 def _judge_metric(requirement: Requirement, name: str, results: Results[Analysis]) -> Judgement:
@@ -83,67 +94,30 @@ def _judge_metric(requirement: Requirement, name: str, results: Results[Analysis
         return Judgement(requirement=asked, verdict="pass", finding=found)
     worst = missed.sort(metric, descending=not {"at_least", "above"} & set(bounds), nulls_last=True).row(0, named=True)
     found = "undefined" if worst[metric] is None else _shown(worst[metric], bounds)
-    if worst.get("score") and not requirement.score:
+    if "score" not in results.keys and worst.get("score") and not requirement.score:
         found += f" for {worst['score']}"
     if results.keys:
         found += " in " + " / ".join("(missing)" if worst[key] is None else str(worst[key]) for key in results.keys)
-        count = missed.select(map(named, results.keys)).n_unique()
-        found += f"; missed in {count:,} of {counted(results['groups'].height, 'group')}"
+        count, total = (_count_groups(rows.lazy(), results.keys) for rows in (missed, figures))
+        found += f"; missed in {count:,} of {counted(total, 'group')}"
     return Judgement(requirement=asked, verdict="fail", finding=f"It is {found}.")
 
 
 def _figures(requirement: Requirement, results: Results[Analysis]) -> pl.DataFrame:
-    """Select the rows of `metrics` to judge, with a row of nulls for each group that has none."""
+    """Load the metric, beside its group and score, with a row of nulls for each group that has none."""
     chosen = {key: value for key in ("split", "score") if (value := getattr(requirement, key)) is not None}
-    rows = results["metrics"].filter(True, **chosen).with_columns(pl.col(str(requirement.metric)).cast(pl.Float64))
-    if not results.keys:
-        return rows if rows.height else rows.clear(1)
     keys = [named(key) for key in results.keys]
-    return results["groups"].select(keys).join(rows, on=keys, how="left", nulls_equal=True, maintain_order="left")
+    score = ["score"] if "score" in tables_of(results.options.kind)["metrics"].meanings else []
+    metric = pl.col(str(requirement.metric)).cast(pl.Float64)
+    rows = results.tables["metrics"].filter(True, **chosen).select(*keys, *score, metric)
+    if keys:
+        groups = results.tables["groups"].select(keys)
+        rows = groups.join(rows, on=keys, how="left", nulls_equal=True, maintain_order="left")
+    figures = rows.collect()
+    return figures if figures.height else figures.clear(1)
 
 
 def _shown(value: float, bounds: Mapping[str, float]) -> str:
     """Round, but never onto a bound: 0.59997 must not read as 0.6 beside "at least 0.6"."""
     rounded = float(f"{value:.4g}")
     return f"{value if rounded in bounds.values() else rounded:,.12g}"
-
-
-def judge_freshness(freshness: Freshness, data: Dataset, provenance: Provenance, as_of: datetime) -> Judgement:
-    if freshness.column is None:
-        what = "the newest file's modification time"
-        times = [each.modified for each in provenance.inputs if each.modified]
-        if not times:
-            raise InputError("freshness: this data has no file time. Add `column`, naming a column of dates or times.")
-        newest: datetime | None = max(times)
-    else:
-        what = f"the latest {freshness.column}"
-        newest = _latest_time(data, freshness.column, as_of)
-    asked = f"The data is at most {freshness.within} old"
-    if newest is not None and as_of - newest <= freshness.limit:
-        return Judgement(requirement=asked, verdict="pass", finding=f"It is: {what} is {newest:%Y-%m-%d %H:%M}.")
-    found = f"No {freshness.column} is on or before the run's date."
-    if newest is not None:
-        found = f"It is {_age(as_of - newest)} old: {what} is {newest:%Y-%m-%d %H:%M}."
-    return Judgement(requirement=asked, verdict="fail" if freshness.on_failure == "block" else "warn", finding=found)
-
-
-def _latest_time(data: Dataset, column: str, as_of: datetime) -> datetime | None:
-    """Find the latest time up to the end of the run's day: a mistyped year must not keep old data fresh."""
-    dtype = data.schema[column]
-    if dtype not in (pl.Date, pl.Datetime):
-        raise InputError(f"freshness: the column {column!r} holds no dates or times. Name one that does.")
-    times = named(column)
-    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
-        times = times.dt.convert_time_zone(str(as_of.tzinfo))
-    latest = data.scan().select(times.filter(times.dt.date() <= as_of.date()).max()).collect().item()
-    if isinstance(latest, datetime):
-        return latest if latest.tzinfo else latest.replace(tzinfo=as_of.tzinfo)
-    # A date covers its whole day.
-    return datetime.combine(latest, time.max, as_of.tzinfo) if isinstance(latest, date) else None
-
-
-def _age(age: timedelta) -> str:
-    for unit, length in (("day", timedelta(days=1)), ("hour", timedelta(hours=1))):
-        if age >= 2 * length:
-            return f"{age / length:,.1f} {unit}s"
-    return counted(age // timedelta(minutes=1), "minute")

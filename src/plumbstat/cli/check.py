@@ -6,17 +6,18 @@ from pathlib import Path
 import click
 
 from plumbstat.cli import BAD_INPUT, BLOCKED, complain
+from plumbstat.cli.run import jobs_argument, moment
 from plumbstat.errors import InputError, counted
 
 COLOURS = {"blocked": "red", "warned": "yellow", "dropped": "yellow"}
 
 
 @click.command("check")
-@click.argument("jobs", metavar="JOB.yaml...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@jobs_argument
 @click.option(
     "--as-of",
     metavar="DATE",
-    type=click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]),
+    type=moment,
     help="Check the data that a run of this date or time would read.",
 )
 def command(jobs: tuple[Path, ...], as_of: datetime | None) -> None:
@@ -31,10 +32,10 @@ def command(jobs: tuple[Path, ...], as_of: datetime | None) -> None:
     raise click.exceptions.Exit(min(statuses - {0}, default=0))
 
 
-def _check(path: Path, moment: datetime | None) -> bool:
+def _check(path: Path, given: datetime | None) -> bool:
     """Say what a run would find before its analyses, and return whether it would reach them."""
     from plumbstat.analyses.driver import kind_module
-    from plumbstat.analyses.gate import judge_freshness
+    from plumbstat.analyses.freshness import judge_freshness
     from plumbstat.cli.terminal import Terminal
     from plumbstat.ingest import read
     from plumbstat.ingest.validation import validate
@@ -42,7 +43,7 @@ def _check(path: Path, moment: datetime | None) -> bool:
     from plumbstat.tasks.preparation import JobFile
 
     file = JobFile.load(path)
-    job, as_of = file.job, file.on_clock(moment)
+    job, as_of = file.job, file.on_clock(given)
     file.check_input(as_of)
     reading = read(file.source(as_of), file.needs)
     validated = validate(reading.dataset, job, file.path.parent)

@@ -35,6 +35,12 @@ class Schedule(Model):
             CronSim(cron, datetime.now())
         except CronSimError as error:
             raise ValueError(f"{cron!r} is not a cron schedule: {str(error).lower()}. {fix}") from None
+        days, weekdays = cron.upper().split()[2::2]
+        if "W" in days or "L" in weekdays or len({"#" in day for day in weekdays.split(",")}) > 1:
+            raise ValueError(
+                f"{cron!r} is not a schedule that Prefect can run: it has no LW, no last weekday such as 5L, and no "
+                "list that mixes MON#2 with plain days. L, for a month's last day, and MON#2 alone both work."
+            )
         return cron
 
     @field_validator("timezone")
@@ -43,6 +49,11 @@ class Schedule(Model):
         if name != "UTC" and name not in (zones := available_timezones()):
             raise ValueError(f"There is no time zone {name!r}. {suggestion(name, sorted(zones))}")
         return name
+
+    @property
+    def either_day(self) -> bool:
+        """As in cron, a day must match only one of the two day fields, unless one of them begins with a star."""
+        return not any(field.startswith("*") for field in self.cron.split()[2::2])
 
     def next_after(self, moment: datetime) -> datetime | None:
         return next(CronSim(self.cron, moment.astimezone(ZoneInfo(self.timezone))), None)
@@ -55,7 +66,7 @@ class Requirement(Model):
     """The analysis concerned. Without it, every analysis of the job."""
     metric: str | None = None
     """A column of the analysis's `metrics` table, such as r2 or auc_low."""
-    split: Literal["train", "test", "all"] | None = None
+    split: Literal["train", "test", "all", "cv"] | None = None
     """The row of `metrics` to judge, where the table has one per split."""
     score: Label | None = None
     """The score to judge, where `metrics` has a row per score. Without it, every score."""
