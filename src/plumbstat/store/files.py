@@ -3,9 +3,11 @@
 import fcntl
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 
 @contextmanager
@@ -36,18 +38,32 @@ def flush(path: Path) -> None:
         os.close(descriptor)
 
 
-def replace_text(path: Path, text: str) -> None:
-    """Write a file so that a reader finds the old text or the new, and never a part."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.draft")
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file so that a reader finds the old content or the new, and never a part. Its permissions stay."""
+    draft = path.with_name(f"{_draft_stem(path)}.{secrets.token_hex(4)}.draft")
     try:
-        draft.write_text(text, encoding="utf-8")
+        with draft.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            yield file
         flush(draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
+def replace_text(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
 def clear_drafts(path: Path) -> None:
     """Remove what killed writers of a file left. The caller holds the lock that its writers take."""
-    for draft in path.parent.glob(f".{path.name}.*.draft"):
+    for draft in path.parent.glob(f"{_draft_stem(path)}.*.draft"):
         draft.unlink()
+
+
+def _draft_stem(path: Path) -> str:
+    # Cut short, so that the draft of the longest name that a disk allows still fits.
+    return f".{path.name[:50]}"

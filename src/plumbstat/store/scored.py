@@ -1,6 +1,5 @@
 """Write scored rows to a file, block by block. The file appears whole or not at all."""
 
-import secrets
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import IO
 import polars as pl
 
 from plumbstat.errors import InputError, listing
-from plumbstat.store.files import flush
+from plumbstat.store.files import replacing
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _PARQUET, _ARROW, _JSON = (".parquet", ".pq"), (".arrow", ".feather"), (".jsonl", ".ndjson")
@@ -27,23 +26,16 @@ def check_suffix(path: Path) -> None:
 
 def write_scored(path: Path, blocks: Iterable[pl.DataFrame], mark: Callable[[], str | None] = lambda: None) -> None:
     """`mark` gives the input's decimal mark, which a CSV file keeps so that its columns agree."""
-    draft, suffix = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.draft"), path.suffix.lower()
-    try:
-        with draft.open("wb") as file:
-            if suffix in SEPARATORS:
-                _write_delimited(file, blocks, SEPARATORS[suffix], mark)
-            elif suffix in _JSON:
-                for block in blocks:
-                    _refuse_types(block, lambda dtype: dtype in (pl.Binary, pl.Object))
-                    block.write_ndjson(file)
-            else:
-                _write_columnar(file, blocks, parquet=suffix in _PARQUET)
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        flush(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    suffix = path.suffix.lower()
+    with replacing(path) as file:
+        if suffix in SEPARATORS:
+            _write_delimited(file, blocks, SEPARATORS[suffix], mark)
+        elif suffix in _JSON:
+            for block in blocks:
+                _refuse_types(block, lambda dtype: dtype in (pl.Binary, pl.Object))
+                block.write_ndjson(file)
+        else:
+            _write_columnar(file, blocks, parquet=suffix in _PARQUET)
 
 
 def _write_delimited(
