@@ -17,11 +17,14 @@ REPORTS_PORT = 4201
 USER = "plumbstat"
 
 
+def _folder() -> Path:
+    return Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser().absolute() / "plumbstat"
+
+
 def home() -> Path:
-    folder = Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser().absolute()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (folder / "plumbstat").mkdir(mode=0o700, exist_ok=True)
-    return folder / "plumbstat"
+    for folder in (_folder().parent, _folder()):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return _folder()
 
 
 def password_file() -> Path:
@@ -46,7 +49,7 @@ def login() -> str:
 
 def served() -> dict[str, str]:
     """Return the addresses, `api` and `reports`, of the `serve` that now runs a server on this database."""
-    return json.loads((home() / "serving.json").read_text()) if is_locked(home() / "serving.lock") else {}
+    return json.loads((_folder() / "serving.json").read_text()) if is_locked(_folder() / "serving.lock") else {}
 
 
 def refuse_second_server() -> None:

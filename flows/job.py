@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+import httpx
 from polars.exceptions import PanicException
 from prefect import State, flow, runtime
-from prefect.exceptions import PrefectHTTPStatusError
 from prefect.states import Completed, Failed
 
 from plumbstat.errors import InputError
@@ -28,7 +28,7 @@ from plumbstat.tasks.run import Run
 from plumbstat.tasks.scoring import run_scoring
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Ending:
     """What became of a run that left a report."""
 
@@ -36,6 +36,13 @@ class Ending:
     verdict: Verdict
     report: Path
     remark: str = ""
+
+
+class NotPublished(Ending, Exception):
+    """Prefect raises a failed state's data for whoever asks for the result, as its own runner and workers do."""
+
+    def __str__(self) -> str:
+        return failure_text(self.record) if self.record.status == "failed" else self.record.headline
 
 
 def _run_name() -> str:
@@ -118,18 +125,17 @@ def _announce(run: Run, report: Report, reports_url: str) -> Ending:
         remarks.append(f"The indexes could not be updated: {error.strerror or error}. The next run draws them again.")
     try:
         post_artifacts(run, report, reports_url)
-    except PrefectHTTPStatusError as error:
-        remarks.append(f"The Prefect server refused an artifact, with status {error.response.status_code}.")
-    return Ending(run.record, report.verdict, run.staging.published / REPORT, " ".join(remarks))
+    except httpx.HTTPError as error:
+        remarks.append(f"The Prefect server did not take the run's artifacts ({type(error).__name__}).")
+    kind = Ending if run.record.status == "published" else NotPublished
+    return kind(run.record, report.verdict, run.staging.published / REPORT, " ".join(remarks))
 
 
 def _state_of(ending: Ending) -> State:
     """Automations tell states apart by name, as in the event `prefect.flow-run.Blocked`."""
     record = ending.record
-    if record.status == "failed":
-        return Failed(message=failure_text(record), data=ending)
-    if record.status == "blocked":
-        return Failed(name="Blocked", message=record.headline, data=ending)
+    if isinstance(ending, NotPublished):
+        return Failed(name=record.status.capitalize(), message=str(ending), data=ending)
     name = "Published" if record.tone == "pass" and not ending.remark else "PublishedWithWarnings"
     return Completed(name=name, message=f"{record.headline} {ending.remark}".strip(), data=ending)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import os
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -60,13 +61,15 @@ def serving(out: Path, port: int, reports_port: int) -> Iterator[Site]:
 
 def deploy(jobs: Sequence[JobFile], site: Site) -> Runner:
     """Register a deployment for each job. Each run is a new process, which reads the job file afresh."""
+    # Prefect starts each with `python -m`, which would import a statistics.py in the user's folder as Python's own.
+    os.environ["PYTHONSAFEPATH"] = "1"
     runner = Runner("plumbstat", query_seconds=SECONDS_BETWEEN_POLLS, prefetch_seconds=0, limit=MOST_RUNS_AT_ONCE)
     for each in jobs:
         schedule = each.job.schedule
         deployment = RunnerDeployment.from_flow(
             run_job,
             name=each.job.name,
-            schedules=[Cron(schedule.cron, timezone=schedule.timezone)] if schedule else [],
+            schedules=[Cron(schedule.cron, timezone=schedule.timezone, day_or=schedule.either_day)] if schedule else [],
             parameters={"job_file": str(each.path), "out": str(site.out), "reports_url": site.reports},
             entrypoint_type=EntrypointType.MODULE_PATH,
         )

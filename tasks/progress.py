@@ -1,5 +1,6 @@
 """Tell whoever watches a run how far it has come: the terminal, and the Prefect UI."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from contextvars import ContextVar, copy_context
 from typing import cast
 from uuid import UUID
 
+import httpx
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
 from plumbstat.tasks.markdown import escaped
@@ -49,14 +51,18 @@ class _ArtifactBar:
         with self._lock:
             if time.monotonic() >= self._due:
                 self._task_context.run(self._send, percent)
-                self._due = time.monotonic() + SECONDS_BETWEEN_UPDATES
 
     def finish(self) -> None:
         if self._id:
             self._send(100)
 
     def _send(self, percent: float) -> None:
-        if self._id:
-            update_progress_artifact(self._id, percent)
-        else:
-            self._id = cast(UUID, create_progress_artifact(percent, description=self._title))
+        try:
+            if self._id:
+                update_progress_artifact(self._id, percent)
+            else:
+                self._id = cast(UUID, create_progress_artifact(percent, description=self._title))
+            self._due = time.monotonic() + SECONDS_BETWEEN_UPDATES
+        except httpx.HTTPError:
+            # A server that is restarting must not cost the work, nor hold it up with more tries.
+            self._due = math.inf

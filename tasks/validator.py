@@ -4,6 +4,7 @@ That import is half of a small run's time. The process ends when its standard in
 """
 
 import gc
+import os
 import pickle
 import subprocess
 import sys
@@ -28,10 +29,11 @@ _PROCESS: ContextVar[subprocess.Popen[bytes] | None] = ContextVar("validator", d
 @contextmanager
 def started_validator() -> Iterator[None]:
     command = [sys.executable, "-Pm", __name__]
-    pipe = subprocess.PIPE
+    # Validation multiplies no matrices, and idle BLAS threads spin on the core that this process needs.
+    pipe, env = subprocess.PIPE, os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     with (
         suppress(BrokenPipeError),
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process,
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=env) as process,
     ):
         token = _PROCESS.set(process)
         try:

@@ -4,9 +4,11 @@ import json
 import re
 import shutil
 import socket
+import weakref
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
+import httpx
 import polars as pl
 import pytest
 from click.testing import CliRunner
@@ -59,6 +61,9 @@ def test_a_missed_gate_leaves_latest_and_marks_it_stale(project, run):
     project.data(noise=30)
     state, ending = run(job)
     assert (state.name, state.is_failed(), ending.record.status) == ("Blocked", True, "blocked")
+    # Prefect's runner and workers ask for the result in this way, and log what it raises.
+    with pytest.raises(Exception, match=r"^Blocked: the results miss 1 requirement"):
+        state.result()
     assert project.latest() == good
     assert "fit: test r2 is at least 0.6" in ending.report.read_text()
     index = (project.job_folder / "index.html").read_text()
@@ -207,6 +212,43 @@ def test_long_work_shows_progress_in_the_ui(api, monkeypatch):
     (finished,) = of_run(api, "artifacts", work(return_state=True))
     assert [each["data"] for each in seen if each["id"] == finished["id"]] == [25]
     assert finished["data"] == 100
+
+
+def test_a_server_that_drops_artifacts_costs_no_results(project, run, monkeypatch):
+    from plumbstat.tasks import artifacts, progress
+
+    tries = []
+
+    def unreachable(*arguments, **_):
+        tries.append(arguments)
+        raise httpx.ConnectError("refused")
+
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_UPDATES", 0)
+    monkeypatch.setattr(progress, "create_progress_artifact", unreachable)
+    monkeypatch.setattr(artifacts, "create_link_artifact", unreachable)
+    with progress.progress("Long work") as advance:
+        advance(1, 4)
+        advance(2, 4)
+    assert tries == [(25,)]
+    state, _ = run(project.job())
+    assert (state.name, "did not take" in state.message) == ("PublishedWithWarnings", True)
+    assert project.runs() == [project.latest()]
+
+
+def test_an_analysis_is_let_go_before_the_next_begins(project, run, monkeypatch):
+    from plumbstat.tasks import analysis
+
+    analyse, earlier, alive = analysis.analyse, [], []
+
+    def watched(*arguments):
+        alive.extend(each() is not None for each in earlier)
+        results = analyse(*arguments)
+        earlier.append(weakref.ref(results.tables["coefficients"]))
+        return results
+
+    monkeypatch.setattr(analysis, "analyse", watched)
+    run(project.job(analyses={name: {"kind": "regress", "formula": "sales ~ spend"} for name in "ab"}))
+    assert alive == [False]
 
 
 def test_a_report_is_drawn_again_from_its_folder_alone(project, run, api):

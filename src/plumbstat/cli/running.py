@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 from plumbstat.cli import BAD_INPUT, BLOCKED, BUG, PUBLISHED, complain
 from plumbstat.cli.terminal import Terminal, quieten_prefect
 from plumbstat.errors import InputError
+from plumbstat.flows.home import served
 from plumbstat.tasks.validator import started_validator
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def run_and_exit(paths: Sequence[Path], out: Path, backfills: Sequence[datetime]
     # Nearly all that the libraries allocate as they load is kept, so collecting it is wasted time.
     gc.disable()
     # On two cores, a server that has yet to start takes the one that the validator would need.
-    has_spare_core = (os.cpu_count() or 1) > (1 if os.environ.get("PREFECT_API_URL") else 2)
+    has_spare_core = (os.cpu_count() or 1) > (1 if os.environ.get("PREFECT_API_URL") or served() else 2)
     try:
         with started_validator() if has_spare_core else nullcontext():
             requests, refused = _checked(paths, backfills)
