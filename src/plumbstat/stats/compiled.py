@@ -2,31 +2,49 @@
 
 import sys
 from collections.abc import Callable
-from functools import cache, partial
-from typing import TypeVar, cast
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
 @cache
-def _say_once() -> None:
-    print("plumbstat: compiling the routines for this analysis. They are kept for later runs.", file=sys.stderr)
+def _say_once(kept: bool) -> None:
+    fate = "They are kept for later runs." if kept else "To keep them, set NUMBA_CACHE_DIR to a folder you can write."
+    print(f"plumbstat: compiling the routines for this analysis. {fate}", file=sys.stderr)
 
 
 class _Announcer(event.Listener):
     def on_start(self, started: event.Event) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith("plumbstat."):
-            _say_once()
+        dispatcher = started.data["dispatcher"]
+        if dispatcher.py_func.__module__.startswith("plumbstat."):
+            _say_once(kept=dispatcher.stats.cache_path is not None)
 
     def on_end(self, ended: event.Event) -> None:
         pass
 
 
 event.register("numba:compile", _Announcer())
-_compile = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
+
+
+class _CheckedCache(caching.FunctionCache):
+    """numba takes no lock, so two first runs at once can file a kernel's code under another of its signatures."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        found = super().load_overload(sig, target_context)
+        return found if found and found.signature.args == tuple(sig) else None
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # This raises when neither the package's folder nor the user's cache folder can be written.
+    with suppress(RuntimeError):
+        dispatcher._cache = _CheckedCache(function)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
@@ -34,9 +52,9 @@ def kernel(function: Function) -> Function:
 
     The cache is keyed on the kernel's own file, so a kernel calls only kernels of that file.
     """
-    return cast(Function, _compile(function))
+    return _compile(function)
 
 
 def summing_kernel(function: Function) -> Function:
     """A kernel that may reorder its sums, which lets it add several terms at once."""
-    return cast(Function, _compile(fastmath={"reassoc", "contract"})(function))
+    return _compile(function, fastmath={"reassoc", "contract"})
