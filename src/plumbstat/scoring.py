@@ -34,10 +34,6 @@ def open_model(folder: Path, analysis: str | None) -> tuple[RunRecord, str, Resu
     if analysis is not None and analysis not in models:
         raise InputError(f"The run in {folder} has no model named {analysis!r}. {suggestion(analysis, models)}")
     name = analysis or models[0]
-    try:
-        run.analyses[name]["model"]
-    except pl.exceptions.PolarsError:
-        raise InputError(f"The model in {folder / name} is damaged. Restore it, or run its job again.") from None
     return run.record, name, run.analyses[name]
 
 
@@ -55,7 +51,11 @@ class Scoring:
             raise InputError(f"level: {level:g} is not a coverage. Give a number between 0 and 1, such as 0.9.")
         self._data, self._level = data, level or results.options.level
         self.input = WrittenInput(data)
-        self.model = Model(results, any_case=self.input.source.letter_case == "merge")
+        try:
+            self.model = Model(results, any_case=self.input.source.letter_case == "merge")
+            self.model.hold()
+        except pl.exceptions.PolarsError:
+            raise InputError("The run's model.parquet is damaged. Restore it, or run its job again.") from None
 
     def blocks(self, *, as_text: bool = False, kept: Bools | None = None) -> Iterator[pl.DataFrame]:
         """Yield the scored rows in order. With `as_text`, a text file's own cells stay as they were written."""

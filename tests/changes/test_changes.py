@@ -5,10 +5,12 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
+from polars.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 
 from plumbstat.analyses.changes import snapshot
 from plumbstat.analyses.changes.recipe import Recipe
+from plumbstat.analyses.score import model
 from plumbstat.report.blocks import Verdict
 from plumbstat.report.changes import changes_section, with_changes
 from plumbstat.report.page import render_page
@@ -190,6 +192,31 @@ def test_a_classifier_and_a_score_are_followed_on_new_rows(week, run_on, alarms)
     commoner = run_on(pl.concat([old, week(random, 12, rows=600, shift=1)]), first, **analyses)
     assert alarms(commoner).select("analysis", "check").rows() == [("fit", "shifted_outcome")]
     assert "AUC of spend" in page(blind)
+
+
+@pytest.mark.parametrize(
+    ("options", "rows"),
+    [
+        ({"kind": "roc", "label": "won", "scores": ["x0"]}, 15),
+        ({"kind": "classify", "formula": "won ~ x0"}, 60),
+        ({"kind": "classify", "formula": "won ~ .", "split": "none"}, 200),
+    ],
+)
+def test_an_auc_that_few_rows_or_its_own_fit_flattered_is_not_held_against_new_rows(options, rows, run_on, alarms):
+    random, count = np.random.default_rng(0), 100 * (rows + 300)
+    data = pl.DataFrame({f"x{at}": random.normal(size=count) for at in range(15)})
+    data = data.with_columns(won=0.8 * pl.col("x0") + random.logistic(size=count) > 1, shop=np.arange(count) % 100)
+    options = options | {"by": "shop"}
+    assert alarms(run_on(data, run_on(data[: 100 * rows], fit=options), fit=options)).is_empty()
+
+
+def test_only_groups_with_new_rows_are_tested_however_the_model_is_read(weeks, run_on, monkeypatch):
+    rows, options = pl.concat(weeks).with_columns(shop=pl.col("order") % 20), MODEL | {"by": "shop"}
+    first, later = run_on(rows[:2400], fit=options), rows.filter((pl.col("week") < 12) | pl.col("shop").is_in([3, 17]))
+    whole = table(run_on(later, first, fit=options), "change_checks")
+    assert set(whole["group"]) == {None, "3", "17"}
+    monkeypatch.setattr(model, "_PART_VALUES", 300)
+    assert_frame_equal(table(run_on(later, first, fit=options), "change_checks"), whole)
 
 
 def test_earlier_forecasts_meet_their_actuals(run_on, alarms):

@@ -3,15 +3,17 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 from scipy.special import ndtri
 from sklearn.metrics import roc_auc_score
-from statsmodels.stats.meta_analysis import combine_effects
 
-from plumbstat.analyses.changes.pooling import pooled
+from plumbstat.analyses.changes.new_groups import USUAL_AUC_SPREAD
 from plumbstat.report.blocks import Verdict
 from plumbstat.report.changes import with_changes
+from plumbstat.stats.pooling import pooled
 
 ROC = {"kind": "roc", "label": "late", "scores": ["risk"], "by": "month"}
+CLASSIFY = {"kind": "classify", "formula": "late ~ risk", "by": "month"}
 
 
 @pytest.fixture
@@ -41,7 +43,9 @@ def test_a_fall_in_a_new_month_alarms(after, alarms):
     assert errors["previous_auc"].item() == pytest.approx(0.68, abs=0.02)
 
 
-@pytest.mark.parametrize(("earlier", "latest"), [([0.68] * 4, 0.68), ([0.55, 0.8, 0.6, 0.78], 0.54), ([0.68], 0.68)])
+@pytest.mark.parametrize(
+    ("earlier", "latest"), [([0.68] * 4, 0.68), ([0.55, 0.8, 0.6, 0.78], 0.54), ([0.68] * 2, 0.68)]
+)
 def test_a_month_within_the_usual_spread_passes(earlier, latest, after):
     said = first_screen(after(earlier, latest)[0])
     assert f"the AUC of risk for m{len(earlier)}" in said.partition("no shift beyond noise")[2]
@@ -49,16 +53,52 @@ def test_a_month_within_the_usual_spread_passes(earlier, latest, after):
 
 
 def test_what_was_not_tested_is_not_called_steady(after):
-    tested, _, untested = first_screen(after([0.68] * 3, 0.68, rows=36)[0]).partition("Not tested")
-    assert ("AUC" in tested, "the AUC of risk for m3" in untested) == (False, True)
-    model = {"kind": "classify", "formula": "late ~ risk", "by": "month"}
-    tested, _, untested = first_screen(after([0.68] * 3, 0.54, analysis=model)[0]).partition("Not tested")
-    assert ("AUC" in tested, "what is new in rank" in untested) == (False, True)
+    for run, month in ((after([0.68] * 3, 0.68, rows=36)[0], "m3"), (after([0.68], 0.54)[0], "m1")):
+        tested, _, untested = first_screen(run).partition("Not tested")
+        assert ("AUC" in tested, f"the AUC of risk for {month}" in untested) == (False, True)
+    tested, _, untested = first_screen(after([0.68] * 3, 0.68, analysis=CLASSIFY)[0]).partition("Not tested")
+    assert ("outcome" in tested, "the AUC for m3" in tested, "what is new in rank" in untested) == (False, True, True)
 
 
-def test_the_pool_agrees_with_statsmodels():
-    aucs, errors = np.array([0.6, 0.72, 0.66, 0.75]), np.array([0.02, 0.03, 0.01, 0.04])
-    pool, expected = pooled(aucs, errors), combine_effects(aucs, errors**2, method_re="dl")
-    assert (pool.auc, pool.std_error, pool.between) == pytest.approx(
-        (expected.mean_effect_re, expected.sd_eff_w_re, expected.tau2)
-    )
+@pytest.mark.parametrize("split", ["none", {"test": 0.5}])
+def test_a_classifier_that_ranks_a_new_month_worse_alarms(split, after, alarms):
+    run = after([0.75] * 4, 0.54, analysis=CLASSIFY | {"split": split})[0]
+    assert alarms(run).select("check", "group").rows() == [("weaker_ranking", "m4")]
+
+
+def test_a_month_that_had_only_begun_is_still_new(run_on, alarms):
+    random, late = np.random.default_rng(0), np.arange(8000) % 4 == 0
+    month = np.arange(8000) // 2000
+    rows = pl.DataFrame({"month": month, "late": late, "risk": random.normal(late * (month < 3))})
+    run = run_on(rows, run_on(rows[:6012], rank=ROC), rank=ROC)
+    assert alarms(run).select("check", "group").rows() == [("weaker_ranking", "3")]
+
+
+def test_larger_errors_in_a_new_week_alarm_and_one_wild_row_does_not(week, run_on, alarms):
+    random = np.random.default_rng(0)
+    old, new = pl.concat([week(random, number) for number in range(5)]), week(random, 5)
+    options = {"kind": "regress", "formula": "sales ~ spend + price + region", "by": "week"}
+    first = run_on(old, fit=options)
+    for added, expected in ((0, []), (2 * random.normal(size=200), ["5"]), (30.0 * (np.arange(200) == 5), [])):
+        run = run_on(pl.concat([old, new.with_columns(pl.col("sales") + added)]), first, fit=options)
+        assert alarms(run)["group"].to_list() == expected
+    logged = run_on(pl.concat([old, new]), first, fit=options | {"formula": "log(sales) ~ spend + price + region"})
+    assert "larger_errors" not in logged.tables["change_checks"].collect()["check"]
+
+
+def test_groups_that_are_measured_exactly_give_students_prediction_interval():
+    """Far above its median the prior falls as the spread's square, which adds a degree of freedom."""
+    values, new = np.array([0.6, 0.72, 0.66, 0.75, 0.5]), np.array([0.3, 0.7, 1.0])
+    scale = values.std() * np.sqrt(1 + 1 / 5)
+    expected = stats.t.sf(new, 5, values.mean(), scale)
+    assert pooled(values, np.full(5, 1e-6), 0.005).chance_above(new, np.zeros(3)) == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize("spread", [0.02, 0.05])
+def test_two_earlier_groups_seldom_raise_a_false_alarm(spread):
+    """Groups of 2,000 rows, at the level that an alarm needs beside one test of drift."""
+    random, errors, rates = np.random.default_rng(0), np.full(200, 0.0135), []
+    for _ in range(150):
+        values = random.normal(0, np.hypot(spread, errors[0]), 202)
+        rates.append(np.mean(pooled(values[:2], errors[:2], USUAL_AUC_SPREAD).chance_above(values[2:], errors) <= 0.01))
+    assert np.mean(rates) <= 0.02

@@ -105,7 +105,7 @@ def stability_test(earlier: Floats, later: Floats, noise: Noise) -> tuple[float,
     return float(index), float(mean * (1 / sizes).sum()), float(p_value)
 
 
-def auc_error(auc: Floats, positives: Floats, negatives: Floats) -> Floats:
+def auc_error(auc: Floats | float, positives: Floats, negatives: Floats) -> Floats:
     """The standard error that an AUC of this true value has, by Hanley and McNeil's formula with Newcombe's sizes."""
     half = (positives + negatives) / 2 - 1
     spread = auc * (1 - auc) * (1 + half * ((1 - auc) / (2 - auc) + auc / (1 + auc)))

@@ -60,7 +60,7 @@ TABLES = {
             Column("expected_rmse", "The RMSE that the previous model expected of itself on these rows."),
             Column("coverage", "The share of the rows that fell within their prediction intervals."),
             Column("auc", "The AUC on the new rows."),
-            Column("previous_auc", "The previous run's AUC; for classify, on its test rows if it had any."),
+            Column("previous_auc", "The previous run's AUC, or for a new group the earlier groups' pooled."),
         ),
     ),
     "change_forecasts": Table(

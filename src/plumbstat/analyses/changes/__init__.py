@@ -2,6 +2,7 @@
 
 Two runs share most of their rows, so their figures are never compared as samples. Each run keeps a `baseline`; the
 next finds its `arrivals`, and tests only those: for `drift`, and against the previous model (`errors`, `ranking`).
+`new_groups` have no previous model, and are set against the earlier groups.
 """
 
 from collections.abc import Iterator
@@ -15,11 +16,11 @@ from plumbstat.analyses.changes.arrivals import find_arrivals
 from plumbstat.analyses.changes.baseline import Baseline, classes_of, keep_baseline, read_baseline
 from plumbstat.analyses.changes.drift import judge_drift
 from plumbstat.analyses.changes.errors import judge_errors
+from plumbstat.analyses.changes.new_groups import judge_new_groups
 from plumbstat.analyses.changes.outcomes import outcomes_of
-from plumbstat.analyses.changes.parts import Parts, group_names
+from plumbstat.analyses.changes.parts import Parts
 from plumbstat.analyses.changes.snapshot import Snapshot
 from plumbstat.analyses.labels import find_classes
-from plumbstat.analyses.score.model import Model
 from plumbstat.errors import InputError, counted
 from plumbstat.job.base import Role
 from plumbstat.records.dataset import Dataset
@@ -83,6 +84,8 @@ def _compare_analysis(
         judge_forecasts(parts, before, results)
     if results.options.kind == "score" and (used := results["source"]["run_id"][0]) != before["source"]["run_id"][0]:
         parts.say("job", f"The model is now that of run {used}, so the predictions may differ for that reason.", True)
+    if results.options.kind in ("regress", "classify", "roc") and results.options.by:
+        judge_new_groups(parts, before, results)
     if snapshot is None:
         return
     if (baseline := read_baseline(previous, old_name)) is None:
@@ -106,21 +109,17 @@ def _judge_previous(parts: Parts, before: Results[Any], baseline: Baseline, new:
         judge_scores(parts, before, new, find_classes(data, options.label, options))
     if "model" not in before.tables:
         return
-    model, groups = Model(before), group_names(before["model"], before.keys)
-    outcomes = outcomes_of(model, new, classes_of(options, data))
+    outcomes = outcomes_of(before, new, classes_of(options, data))
     if outcomes.unpredicted:
         rows = counted(outcomes.unpredicted, "new row")
         parts.say("limit", f"The previous model could not predict {rows}, as for a group or a level that is new.", True)
     if not outcomes.group.size:
         parts.say("limit", "No new row has both an outcome and a prediction, so the previous model is untested.")
         return
-    tables = judge_errors(parts, model, outcomes, groups, baseline.noises)
-    if model.logistic:
-        from plumbstat.analyses.changes.ranking import earlier_aucs, judge_ranking
+    tables = judge_errors(parts, outcomes, options.level, baseline.noises)
+    if outcomes.logistic:
+        from plumbstat.analyses.changes.ranking import judge_classifier
 
-        scored = (outcomes.group, outcomes.actual, outcomes.predicted, outcomes.weights)
-        tables["group"] = tables["group"].hstack(
-            pl.DataFrame(judge_ranking(parts, earlier_aucs(before, groups), scored))
-        )
+        tables["group"] = tables["group"].hstack(judge_classifier(parts, before, outcomes))
     for table in tables.values():
-        parts.add("change_errors", table.filter(pl.col("n") > 0))
+        parts.add("change_errors", table)

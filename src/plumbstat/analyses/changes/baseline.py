@@ -12,7 +12,6 @@ from plumbstat.analyses.changes.parts import Parts
 from plumbstat.analyses.changes.recipe import Recipe, recipe_for, ticks
 from plumbstat.analyses.changes.snapshot import Snapshot, one_in_for, take_snapshot
 from plumbstat.analyses.labels import Classes, find_classes
-from plumbstat.analyses.score.model import Model
 from plumbstat.job.base import Analysis
 from plumbstat.job.classify import Classify
 from plumbstat.job.models import ModelAnalysis
@@ -51,7 +50,7 @@ def keep_baseline(parts: Parts, results: Results[Analysis], data: Dataset, keys:
     passed_over = recipe.names if recipe.target else keys
     freeze_inputs(parts, sample, [name for name in inputs if name not in passed_over], stretch)
     if isinstance(options, ModelAnalysis):
-        own = outcomes_of(Model(results), sample, classes_of(options, data))
+        own = outcomes_of(results, sample, classes_of(options, data))
         for measure, noise in error_noises(own, stretch if clock else None).items():
             parts.add("baseline_noise", pl.DataFrame([{"measure": measure, **asdict(noise)}]))
     return snapshot

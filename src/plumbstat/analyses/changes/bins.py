@@ -39,8 +39,9 @@ class Bins:
         if not (_holds_labels(column) or column.dtype.is_numeric()):
             return None
         owners = [at for at, own in enumerate(self.levels) for _ in own]
+        known = Labels(pl.Series([name for own in self.levels for name in own], dtype=pl.String))
         # The code of a missing value is the one after the levels, and that of an unknown one is -1.
-        return np.array([*owners, last, last - 1])[Labels([name for own in self.levels for name in own]).codes(column)]
+        return np.array([*owners, last, last - 1])[known.codes(column)]
 
     def table(self) -> pl.DataFrame:
         columns: dict[str, object] = {"bin": self.names}

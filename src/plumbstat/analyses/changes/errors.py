@@ -10,7 +10,6 @@ from scipy.special import logit, xlogy
 from plumbstat.analyses.changes.outcomes import Outcomes
 from plumbstat.analyses.changes.parts import ALL_ROWS, Parts
 from plumbstat.analyses.checks import Finding
-from plumbstat.analyses.score.model import Model
 from plumbstat.errors import counted
 from plumbstat.stats.arrays import Bools, Floats, Ints, ratio
 from plumbstat.stats.inference import f_p_value, t_p_value, t_quantile
@@ -44,17 +43,14 @@ class _Sums:
         return np.bincount(self.index, minlength=len(self.df)).astype(float)
 
 
-def judge_errors(
-    parts: Parts, model: Model, new: Outcomes, groups: pl.Series, noises: Mapping[str, Noise]
-) -> dict[str, pl.DataFrame]:
+def judge_errors(parts: Parts, new: Outcomes, level: float, noises: Mapping[str, Noise]) -> dict[str, pl.DataFrame]:
     """Test each group and, since a shift that all share may be too faint in any one, all together.
 
     Returns the rows of `change_errors`, by scope.
     """
-    df = np.full(model.count, np.inf) if model.logistic else model.fits.df
-    scopes = {"group": (_Sums(new, new.group, df, new.shared_variance), groups)}
-    if model.count > 1:
-        whole = df[np.unique(new.group)].sum(keepdims=True), new.shared_variance.sum(keepdims=True)
+    scopes = {"group": (_Sums(new, new.group, new.df, new.shared_variance), new.names)}
+    if len(new.names) > 1:
+        whole = new.df.sum(keepdims=True), new.shared_variance.sum(keepdims=True)
         scopes = {"all": (_Sums(new, np.zeros_like(new.group), *whole), ALL_ROWS)} | scopes
     tables = {}
     for scope, (sums, names) in scopes.items():
@@ -66,19 +62,19 @@ def judge_errors(
             "mean_predicted": sums.mean(new.predicted),
             "rmse": np.sqrt(sums.mean(errors**2)),
         }
-        if model.logistic:
+        if new.logistic:
             figures["expected_rmse"] = np.sqrt(sums.mean(new.variances / new.weights))
             parts.test([_rate(sums, bias)], names)
         else:
             spread = new.sigma * np.sqrt(1 / new.weights + new.leverage)
-            inside = np.abs(errors) <= t_quantile(model.options.level, df)[new.group] * spread
+            inside = np.abs(errors) <= t_quantile(level, new.df)[new.group] * spread
             figures |= {"expected_rmse": np.sqrt(sums.mean(spread**2)), "coverage": ratio(sums.of(inside), sums.n)}
-            parts.test([_bias(sums, bias, model), _size(sums, size, bias, df)], names)
+            parts.test([_bias(sums, bias), _size(sums, size, bias)], names)
         tables[scope] = pl.DataFrame({"group": names, **figures})
     return tables
 
 
-def _bias(sums: _Sums, noise: Noise, model: Model) -> Finding:
+def _bias(sums: _Sums, noise: Noise) -> Finding:
     """Null: the errors have a mean of zero. Their variance is the model's, or the new rows' own if that is larger."""
     new, n = sums.new, sums.n
     total, weight = sums.of(new.misses), sums.of(new.weights)
@@ -89,7 +85,7 @@ def _bias(sums: _Sums, noise: Noise, model: Model) -> Finding:
     def explain(at: int) -> str:
         size = float(f"{abs(gap[at]):.3g}")
         return (
-            f"On {counted(n[at], 'new row')}, {model.design.formula.target.label} ran {size:,.12g} "
+            f"On {counted(n[at], 'new row')}, {new.target} ran {size:,.12g} "
             f"{'above' if gap[at] > 0 else 'below'} the previous model's predictions on average, which is "
             f"{abs(effect[at]):.1f} times its usual error and more than noise. {_ADVICE}"
         )
@@ -105,11 +101,11 @@ def _bias(sums: _Sums, noise: Noise, model: Model) -> Finding:
     )
 
 
-def _size(sums: _Sums, noise: Noise, errors: Noise, group_df: Floats) -> Finding:
+def _size(sums: _Sums, noise: Noise, errors: Noise) -> Finding:
     """Null: the errors are no larger than before. An F test whose degrees of freedom allow for long tails."""
-    n, df = sums.n, group_df[sums.new.group]
+    n, df = sums.n, sums.new.df[sums.new.group]
     squares = sums.new.squares(fitted=False)
-    if len(sums.df) < len(group_df):
+    if len(sums.df) < len(sums.new.df):
         # Over many small groups, the errors in their sigmas would add up to a rise.
         squares = squares * np.maximum(df - 2, 0) / df
     growth = np.where(n >= _LEAST_FOR_SIZE, ratio(sums.of(squares), n * noise.mean), np.nan)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
+from plumbstat.analyses.changes.figures import key_columns, keyed
 from plumbstat.analyses.changes.parts import ALL_ROWS, Parts, group_names
 from plumbstat.analyses.changes.recipe import ticks
 from plumbstat.analyses.checks import Finding
@@ -21,7 +22,9 @@ _SAME_SERIES = ("time", "value", "aggregate", "by")
 
 
 def judge_forecasts(parts: Parts, previous: Results[Forecast], current: Results[Forecast]) -> None:
-    steps = [set(each["metrics"]["time_step"]) for each in (previous, current)]
+    steps = [
+        set(each.tables["metrics"].select("time_step").unique().collect().to_series()) for each in (previous, current)
+    ]
     alike = all(getattr(previous.options, name) == getattr(current.options, name) for name in _SAME_SERIES)
     if not alike or steps[0] != steps[1]:
         parts.say("limit", "The series are defined differently now, so the earlier forecasts cannot be scored.")
@@ -73,13 +76,17 @@ def _missed(misses: Floats, critical: float, explain: Callable[[int], str]) -> F
 
 
 def _arrived(previous: Results[Forecast], current: Results[Forecast]) -> pl.DataFrame:
-    def keyed(table: pl.DataFrame, results: Results[Forecast], *columns: str) -> pl.DataFrame:
-        return table.select(columns).hstack([group_names(table, results.keys), ticks(table["time"]).alias("tick")])
+    def at_times(results: Results[Forecast], rows: pl.LazyFrame, times: pl.Series) -> pl.DataFrame:
+        table = rows.filter(pl.col("time").is_in(times.implode())).collect()
+        keys = key_columns(results)
+        return table.drop(keys).hstack([group_names(table, keys), ticks(table["time"]).alias("tick")])
 
-    forecasts, history = previous["forecasts"], current.tables["history"]
-    if forecasts["time"].dtype == history.collect_schema()["time"]:
-        history = history.filter(pl.col("time").is_in(forecasts["time"].unique().implode()))
-    actuals = keyed(history.drop_nulls("observed").collect(), current, "observed").rename({"observed": "actual"})
-    made = keyed(forecasts, previous, "time", "steps_ahead", "forecast", "low", "high").drop_nulls("forecast")
+    forecasts = keyed(previous, "forecasts", "time", "steps_ahead", "forecast", "low", "high").drop_nulls("forecast")
+    history = keyed(current, "history", "time", "observed").drop_nulls("observed")
+    # Of the two large tables, only the times that they share are loaded. Their types may differ.
+    ahead, seen = (rows.select("time").unique().collect().to_series() for rows in (forecasts, history))
+    made = at_times(previous, forecasts, ahead.filter(ticks(ahead).is_in(ticks(seen).implode())))
+    actuals = at_times(current, history, seen.filter(ticks(seen).is_in(ticks(ahead).implode())))
+    actuals = actuals.select("group", "tick", actual="observed")
     joined = made.join(actuals, on=["group", "tick"], nulls_equal=True, maintain_order="left")
     return joined.with_columns(pl.col("time").cast(pl.String).str.replace(r"\.0+(\+|-|$)", "$1"))

@@ -1,16 +1,20 @@
 """A model's predictions beside what happened, on rows that have both."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from plumbstat.analyses.changes.parts import group_names
 from plumbstat.analyses.labels import Classes
 from plumbstat.analyses.models.variables import numbers
 from plumbstat.analyses.rows import floats
 from plumbstat.analyses.score.model import Model
 from plumbstat.errors import InputError
+from plumbstat.records.results import Results
 from plumbstat.stats.arrays import Bools, Floats, Ints
 from plumbstat.stats.stability import Noise, noise_of
 
@@ -20,6 +24,8 @@ MOST_SQUARE = 16
 
 @dataclass(frozen=True)
 class Outcomes:
+    """Only the groups that have such rows are numbered. `names`, `df` and `shared_variance` have an entry for each."""
+
     known: Bools
     """Which of the rows given these are."""
     unpredicted: int
@@ -31,8 +37,11 @@ class Outcomes:
     leverage: Floats
     sigma: Floats
     """Each row's group's residual standard error; 1 for a classifier."""
+    names: pl.Series
+    df: Floats
     shared_variance: Floats
     logistic: bool
+    target: str
 
     @property
     def misses(self) -> Floats:
@@ -51,11 +60,16 @@ class Outcomes:
         return np.minimum(self.misses**2 / (self.weights * shares), MOST_SQUARE)
 
 
-def outcomes_of(model: Model, rows: pl.DataFrame, classes: Classes | None) -> Outcomes:
-    target, weighted = model.design.formula.target, model.options.weights
-    for name in (*model.number_columns, *(() if classes else target.columns), *filter(None, [weighted])):
+def require_numbers(rows: pl.DataFrame, names: Iterable[str]) -> None:
+    for name in names:
         if name not in rows or not (rows[name].dtype.is_numeric() or rows[name].dtype == pl.Boolean):
             raise InputError(f"It needs numbers in the column {name}, which this run does not have.")
+
+
+def outcomes_of(results: Results[Any], rows: pl.DataFrame, classes: Classes | None) -> Outcomes:
+    model = Model(results)
+    target, weighted = model.design.formula.target, model.options.weights
+    require_numbers(rows, [*model.number_columns, *(() if classes else target.columns), *filter(None, [weighted])])
     if classes:
         codes = classes.codes(rows[classes.column])
         actual = np.where(codes >= 0, codes, np.nan)
@@ -64,13 +78,12 @@ def outcomes_of(model: Model, rows: pl.DataFrame, classes: Classes | None) -> Ou
     weights = floats(rows[weighted]) if weighted else np.ones(rows.height)
     weights = np.where(np.isfinite(actual + weights) & (weights > 0), weights, 0)
     applied = model.apply(rows, rows, weights=weights)
-    assert applied.shared_variance is not None
     known = (weights > 0) & ~np.isnan(applied.linear)
     unseen = (weights > 0) & ~known & ~applied.flags["missing_input"]
-    fits, group, linear = model.fits, applied.group[known], applied.linear[known]
+    present, group = np.unique(applied.group[known], return_inverse=True)
+    linear, size = applied.linear[known], applied.target_size[present]
     # The errors of an exact fit are rounding, which is no yardstick.
-    size = np.maximum(np.abs(fits.low[:, -1]), np.abs(fits.high[:, -1]))
-    sigma = np.ones(model.count) if classes else np.maximum(fits.sigma, 1e-9 * np.where(size > 0, size, 1))
+    sigma = np.ones(len(present)) if classes else np.maximum(model.sigma[present], 1e-9 * np.where(size > 0, size, 1))
     return Outcomes(
         known,
         int(unseen.sum()),
@@ -80,8 +93,11 @@ def outcomes_of(model: Model, rows: pl.DataFrame, classes: Classes | None) -> Ou
         weights[known],
         applied.leverage[known],
         sigma[group],
-        applied.shared_variance,
+        group_names(model.groups[present], results.keys),
+        np.full(len(present), np.inf) if classes else model.df[present],
+        applied.shared_variance[present],
         model.logistic,
+        target.label,
     )
 
 

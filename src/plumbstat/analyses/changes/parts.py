@@ -8,7 +8,7 @@ import polars as pl
 
 from plumbstat.analyses.checks import Finding, candidates, verdicts
 from plumbstat.analyses.groups import GROUP
-from plumbstat.analyses.levels import spelled
+from plumbstat.analyses.score.matching import spellings
 from plumbstat.tables.changes import TABLES
 
 ALL_ROWS = pl.Series([None], dtype=pl.String)
@@ -60,11 +60,8 @@ def group_names(table: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
     """Name each row's group in text, which is the same whether a key was typed as 7, 7.0 or "7"."""
     if not keys:
         return ALL_ROWS.new_from_index(0, table.height).alias("group")
-    columns = []
-    for position, key in enumerate(keys):
-        column = table[key].alias(str(position))
-        if column.dtype.is_float():
-            values = column.unique().drop_nulls()
-            column = column.replace_strict(values, list(map(spelled, values)), default=None, return_dtype=pl.String)
-        columns.append(column.cast(pl.String).fill_null("(missing)"))
+    columns = {
+        str(position): (spellings(column) if column.dtype.is_float() else column.cast(pl.String)).fill_null("(missing)")
+        for position, column in enumerate(table[key] for key in keys)
+    }
     return pl.DataFrame(columns).select(group=pl.concat_str(pl.all(), separator=" / ")).to_series()

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from plumbstat.analyses.changes.figures import key_columns, keyed
 from plumbstat.analyses.changes.parts import Parts, group_names
 from plumbstat.errors import counted, listing
 from plumbstat.job.base import Analysis
@@ -14,6 +15,7 @@ from plumbstat.records.run import RunRecord, StoredRun
 
 _LONGEST_VALUE = 120
 _ALARMS = ["warn", "fail"]
+_IS_ALARM = pl.col("verdict").is_in(_ALARMS)
 _KEY = ["group", "check", "subject"]
 
 
@@ -73,11 +75,20 @@ def compare_validation(parts: Parts, previous: StoredRun, current: StoredRun) ->
 
 
 def compare_checks(parts: Parts, previous: Results[Analysis], current: Results[Analysis]) -> None:
-    before, now = (
-        each["checks"].select("check", "subject", "verdict").hstack([group_names(each["checks"], each.keys)])
-        for each in (previous, current)
-    )
-    _follow(parts, before, now)
+    """Many groups have millions of verdicts, so only the checks that alarmed are read, and one at a time."""
+    alarms = (each.tables["checks"].filter(_IS_ALARM).select("check", "subject") for each in (previous, current))
+    for check, subject in pl.concat(alarms).unique(maintain_order=True).collect().iter_rows():
+        before, now = (_verdicts(each, check, subject) for each in (previous, current))
+        alarmed = pl.concat(rows.filter(_IS_ALARM) for rows in (before, now))["group"]
+        _follow(
+            parts, *(rows.filter(rows["group"].is_in(alarmed.implode(), nulls_equal=True)) for rows in (before, now))
+        )
+
+
+def _verdicts(results: Results[Analysis], check: str, subject: str | None) -> pl.DataFrame:
+    rows = keyed(results, "checks", "check", "subject", "verdict")
+    own = rows.filter(pl.col("subject").eq_missing(pl.lit(subject, pl.String)), check=check).collect()
+    return own.select("check", "subject", "verdict").hstack([group_names(own, key_columns(results))])
 
 
 def _follow(parts: Parts, before: pl.DataFrame, now: pl.DataFrame) -> None:

@@ -33,7 +33,7 @@ def score_rows(model: Model, rows: WrittenRows, level: float) -> pl.DataFrame:
 
 def _probabilities(model: Model, applied: Applied, level: float) -> dict[str, Floats | pl.Series]:
     margin, predicted = ndtri((1 + level) / 2) * np.sqrt(applied.leverage), expit(applied.linear)
-    threshold = pl.Series(model.fits.threshold[applied.group], nan_to_null=True)
+    threshold = pl.Series(model.threshold[applied.group], nan_to_null=True)
     return {
         "predicted": predicted,
         "flagged": pl.Series(predicted, nan_to_null=True) >= threshold,
@@ -46,7 +46,7 @@ def _values(
     model: Model, applied: Applied, rows: WrittenRows, level: float, notes: dict[str, Bools]
 ) -> dict[str, Floats | pl.Series]:
     """As R's `predict(interval = "prediction", weights = )`. What a reader should know is added to `notes`."""
-    fits, group, units = model.fits, applied.group, units_of(model.design.formula.target)
+    group, units = applied.group, units_of(model.design.formula.target)
     weights = np.ones(len(group))
     if name := model.options.weights:
         given = rows.numbers[name].to_numpy() if name in rows.numbers else np.nan * weights
@@ -54,11 +54,11 @@ def _values(
         notes[f"Without a value of {name} above zero, the interval is that of a row with weight 1."] = ~(given > 0)
     if units.remark:
         notes[units.remark] = np.ones(len(group), bool)
-    margin = (t_quantile(level, fits.df) * fits.sigma)[group] * np.sqrt(1 / weights + applied.leverage)
+    margin = (t_quantile(level, model.df) * model.sigma)[group] * np.sqrt(1 / weights + applied.leverage)
     low, high = (units.median(applied.linear + side * margin) for side in np.sign(units.slope) * np.array([-1, 1]))
     return {
         "predicted": units.median(applied.linear),
-        "predicted_mean": units.mean(applied.linear, fits.correction[group]),
+        "predicted_mean": units.mean(applied.linear, model.correction[group]),
         "pred_low": low,
         "pred_high": high,
     }

@@ -1,41 +1,52 @@
 """Match new rows' labels to stored ones, whatever types the two files gave them."""
 
-import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from plumbstat.analyses.groups import group_numbers
 from plumbstat.analyses.levels import spelled
+from plumbstat.analyses.models.variables import as_written
 from plumbstat.stats.arrays import Ints
 
 UNKNOWN = -1
-_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
-_MIDNIGHT = re.compile(r"(?<=^[0-9]{4}-[0-9]{2}-[0-9]{2})[T ]00:00:00$")
 
 
-def _plain(label: str) -> str:
+def spellings(column: pl.Series) -> pl.Series:
+    """`spelled` of each value, which for the usual types is what polars writes."""
+    column = column.alias("label")  # polars would read some names as patterns
+    if column.dtype.is_integer() or column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Date, pl.Null):
+        return column.cast(pl.String)
+    values = column.unique().drop_nulls()
+    texts = pl.Series(map(spelled, as_written(values)), dtype=pl.String)
+    return column.replace_strict(values, texts, default=None, return_dtype=pl.String)
+
+
+def _plain(labels: pl.Series) -> pl.Series:
     """Take off what only a type adds: 7.0 is 7, TRUE is 1, and midnight is its date. 007 stays as it is."""
-    if _DECIMAL.fullmatch(label):
-        return label.rstrip("0").removesuffix(".")
-    return {"true": "1", "false": "0"}.get(label.lower()) or _MIDNIGHT.sub("", label)
+    return (
+        labels.str.replace(r"^(-?[0-9]+)(?:\.0+|(\.[0-9]*[1-9])0+)$", "${1}${2}")
+        .str.replace("(?i)^true$", "1")
+        .str.replace("(?i)^false$", "0")
+        .str.replace("^([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]00:00:00$", "${1}")
+    )
 
 
-def _as_number(label: str) -> str:
-    """What is left of a label that some program has read as a number."""
-    return re.sub("^0+(?=[0-9])", "", _plain(label))
+def _positions(labels: pl.Series, names: pl.Series) -> pl.Series:
+    """Null for a label that matches none of the names, or several."""
+    known = names.to_frame("label").with_row_index("at").filter(pl.col("label").is_in(labels.implode()))
+    known = known.unique("label", keep="none")
+    return labels.to_frame("label").join(known, on="label", how="left", maintain_order="left")["at"]
 
 
 @dataclass(frozen=True)
 class Labels:
     """Stored levels, or the values of one key."""
 
-    names: Sequence[str]
+    names: pl.Series
     any_case: bool = False
 
     def codes(self, column: pl.Series) -> Ints:
@@ -44,48 +55,35 @@ class Labels:
         if column.dtype in (pl.Categorical, pl.Enum, pl.Null):
             column = column.cast(pl.String)
         values = column.unique().drop_nulls()
-        found = [self._position(value) for value in _widened(values)]
-        if values.dtype == pl.Float32:
-            # Levels that were fitted from 32 bits are spelled with all of their digits.
-            found = [self._position(value) if at == UNKNOWN else at for at, value in zip(found, values, strict=True)]
-        codes = pl.Series(found, dtype=pl.Int32)
+        codes = self._found(values).cast(pl.Int32).fill_null(UNKNOWN)
         return column.replace_strict(values, codes, default=len(self.names), return_dtype=pl.Int32).to_numpy()
 
-    def _position(self, value: Any) -> int:
-        label = spelled(value)
-        if isinstance(value, float):
+    def _found(self, values: pl.Series) -> pl.Series:
+        labels = spellings(values)
+        if values.dtype.is_float():
             # As a number, 1.1 could have been the label 1.1 or the label 1.10.
-            return self._by_number.get(label, UNKNOWN)
-        if label in self._by_name:
-            return self._by_name[label]
-        if isinstance(value, int):
-            return self._by_number.get(_plain(label), UNKNOWN)
-        return self._by_plain.get(self._folded(label), UNKNOWN)
+            found = _positions(labels, self._as_numbers)
+            if values.dtype == pl.Float32:
+                # The model may have been fitted on the same numbers after they were widened to 64 bits.
+                return found.fill_null(self._found(values.cast(pl.Float64)))
+            return found
+        if not (found := _positions(labels, self.names)).has_nulls():
+            return found
+        if values.dtype.is_integer() or values.dtype == pl.Boolean:
+            return found.fill_null(_positions(_plain(labels), self._as_numbers))
+        return found.fill_null(_positions(self._folded(labels), self._folded_names))
 
-    def _folded(self, label: str) -> str:
-        return _plain(label).casefold() if self.any_case else _plain(label)
-
-    @cached_property
-    def _by_name(self) -> dict[str, int]:
-        return {name: at for at, name in enumerate(self.names)}
-
-    @cached_property
-    def _by_plain(self) -> dict[str, int]:
-        return _unambiguous([self._folded(name) for name in self.names])
+    def _folded(self, labels: pl.Series) -> pl.Series:
+        return _plain(labels).str.to_lowercase() if self.any_case else _plain(labels)
 
     @cached_property
-    def _by_number(self) -> dict[str, int]:
-        return _unambiguous([_as_number(name) for name in self.names])
+    def _folded_names(self) -> pl.Series:
+        return self._folded(self.names)
 
-
-def _widened(values: pl.Series) -> pl.Series:
-    """Through its text, a 32-bit 0.1 is 0.1."""
-    return values.cast(pl.String).cast(pl.Float64) if values.dtype == pl.Float32 else values
-
-
-def _unambiguous(spellings: Sequence[str]) -> dict[str, int]:
-    counts = Counter(spellings)
-    return {spelling: at for at, spelling in enumerate(spellings) if counts[spelling] == 1}
+    @cached_property
+    def _as_numbers(self) -> pl.Series:
+        """What is left of the names once some program has read them as numbers."""
+        return _plain(self.names).str.replace("^0+([0-9])", "${1}")
 
 
 def label_codes(labels: Labels, name: str, frame: pl.DataFrame, retyped: Mapping[str, pl.Series]) -> Ints:
@@ -103,9 +101,9 @@ class Keys:
         self._labels: dict[str, Labels] = {}
         stored: dict[str, Ints] = {}
         for name, column in keys.items():
-            key = column.alias("label")  # polars would read some names as patterns
-            self._labels[name] = Labels([spelled(value) for value in _widened(key.unique().drop_nulls())], any_case)
-            stored[f"key{len(stored)}"] = self._labels[name].codes(key)
+            labels = spellings(column)
+            self._labels[name] = Labels(labels.unique().drop_nulls(), any_case)
+            stored[f"key{len(stored)}"] = self._labels[name].codes(labels)
         self._stored = pl.DataFrame(stored)
 
     def numbers(self, frame: pl.DataFrame, retyped: Mapping[str, pl.Series] | None = None) -> Ints:

@@ -1,7 +1,8 @@
 """A stored model, and its linear predictor on any rows."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,17 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from plumbstat.analyses.models.factoring import matrix_of
+from plumbstat.analyses.models.factoring import shifted
 from plumbstat.analyses.models.rows import Block, Rows, Tile
-from plumbstat.analyses.models.stored import read_model
-from plumbstat.analyses.models.survey import TARGET, WEIGHT
+from plumbstat.analyses.models.stored import StoredFits, read_model
+from plumbstat.analyses.models.survey import WEIGHT
 from plumbstat.analyses.models.variables import numbers
 from plumbstat.analyses.score.matching import UNKNOWN, Keys, Labels, label_codes
 from plumbstat.analyses.workspace import Workspace
 from plumbstat.job.base import Analysis
 from plumbstat.job.models import ModelAnalysis
+from plumbstat.records.dataset import named
+from plumbstat.records.design import design_from_text
 from plumbstat.records.results import Results
 from plumbstat.stats.arrays import Bools, Floats, Ints
 from plumbstat.stats.tiles import Stacked, combine, squared_lengths, transposed
@@ -26,6 +29,7 @@ _OUTPUTS = ("linear", "leverage", "outside")
 # A value that went through text or 32 bits may land just beyond the end of its range.
 _SLACK = 1e-7
 _BY_NUMBER, _BY_LEVEL = 2, 1
+_PART_VALUES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,12 @@ class Applied:
     leverage: Floats
     """The variance of `linear`, in units of the errors' variance."""
     flags: dict[str, Bools]
-    faults: dict[str, Bools] = field(default_factory=dict)
+    faults: dict[str, Bools]
     """The rows that have each fault of an input, by the sentence that says so."""
-    shared_variance: Floats | None = None
+    shared_variance: Floats
     """For each group, the variance that the coefficients' errors give to the weighted sum of its predictions."""
+    target_size: Floats
+    """For each group that has rows, the size of the largest target that it was fitted on."""
 
 
 @dataclass(frozen=True)
@@ -49,21 +55,40 @@ class _Total(Stacked):
 
 
 class Model:
+    """The fits of very many groups are large, so they are read a part at a time, and dropped unless held."""
+
     def __init__(self, results: Results[Analysis], any_case: bool = False) -> None:
         assert isinstance(results.options, ModelAnalysis)
-        table = results["model"]
+        self._table = table = results.tables["model"]
         self.options = results.options
         self.logistic = self.options.kind == "classify"
-        self.design, self.fits = read_model(table)
-        self.count = table.height
-        self.keys = Keys({by: table[key] for by, key in zip(self.options.by, results.keys, strict=True)}, any_case)
-        self._levels = {variable: Labels(levels.names, any_case) for variable, levels in self.design.levels.items()}
+        self.design = design_from_text(table.head(1).select("design").collect().item())
+        figures = ("sigma", "residual_df", "correction", "threshold")
+        self.groups = table.select(*map(named, results.keys), *figures).collect()
+        self.count = self.groups.height
+        self.sigma, self.df, self.correction, self.threshold = (self.groups[name].to_numpy() for name in figures)
+        self.keys = Keys(
+            {by: self.groups[key] for by, key in zip(self.options.by, results.keys, strict=True)}, any_case
+        )
+        self._part_size = max(_PART_VALUES // (2 * (self.design.width + 2) ** 2), 1)
+        self._held: dict[int, StoredFits] = {}
+        self._levels = {
+            variable: Labels(pl.Series(levels.names, dtype=pl.String), any_case)
+            for variable, levels in self.design.levels.items()
+        }
         variables = self.design.formula.variables
         self.label_columns = list(dict.fromkeys([*self.options.by, *(each.columns[0] for each in self._levels)]))
         self.number_columns = list(
             dict.fromkeys(name for each in variables if each not in self._levels for name in each.columns)
         )
         self.inputs = list(dict.fromkeys(name for each in variables for name in each.columns))
+
+    def hold(self) -> None:
+        """Read every fit now, for a model that will be applied to many blocks."""
+        self._held = {first: self._part(first) for first in range(0, self.count, self._part_size)}
+
+    def _part(self, first: int) -> StoredFits:
+        return self._held.get(first) or read_model(self._table.slice(first, self._part_size).collect())[1]
 
     def apply(
         self,
@@ -101,7 +126,7 @@ class Model:
                 mark("undefined_input", undefined, f"The value of {variable.label} is infinite or undefined.")
 
         usable = np.flatnonzero(~np.logical_or.reduce(list(flags.values())))
-        outputs, shared = self._predict(arrays, usable, group)
+        outputs, shared, target_size = self._predict(arrays, usable, group)
         outside = outputs["outside"]
         # Rows that the fit cannot reach, though each of their levels is known to some group.
         unreachable = np.isnan(outputs["linear"]) & ~np.isnan(outside)
@@ -109,38 +134,44 @@ class Model:
         mark("unseen_level", by_level, "This group's model never saw this level, or this mix of levels.")
         faults["The fitted rows never varied in the way that this row does."] = unreachable & ~by_level
         flags["extrapolation"] = ((outside > 0) | unreachable) & ~by_level
-        return Applied(group, outputs["linear"], outputs["leverage"], flags, faults, shared)
+        return Applied(group, outputs["linear"], outputs["leverage"], flags, faults, shared, target_size)
 
     def _predict(
         self, arrays: Mapping[Hashable, NDArray[Any]], usable: Ints, group: Ints
-    ) -> tuple[dict[str, Floats], Floats]:
+    ) -> tuple[dict[str, Floats], Floats, Floats]:
         outputs = {name: np.full(len(group), np.nan) for name in _OUTPUTS}
-        if not usable.size:
-            return outputs, np.zeros(self.count)
+        shared, target_size = np.zeros((2, self.count))
         if self.count > 1:
             usable = usable[np.argsort(group[usable].astype(np.min_scalar_type(self.count)), kind="stable")]
-        as_given = self.count == 1 and usable.size == len(group)
-        held = dict(arrays) if as_given else {name: values[usable] for name, values in arrays.items()}
-        held |= {TARGET: np.zeros(usable.size), **{name: np.empty(usable.size) for name in _OUTPUTS}}
-        block = Block(pl.DataFrame(), lambda _: held, np.bincount(group[usable], minlength=self.count), held)
-        total = Rows([block], self.design.width + 1, Workspace()).sweep(self._on_tile).whitened
-        for name in _OUTPUTS:
-            outputs[name][usable] = held[name]
-        return outputs, np.vecdot(total, total)
+        sizes = np.bincount(group[usable], minlength=self.count)
+        starts = np.cumsum(sizes) - sizes
+        for first in range(0, self.count, self._part_size):
+            part = slice(first, first + self._part_size)
+            if not (rows := usable[starts[first] :][: sizes[part].sum()]).size:
+                continue
+            fits, as_given = self._part(first), self.count == 1 and rows.size == len(group)
+            held = dict(arrays) if as_given else {name: values[rows] for name, values in arrays.items()}
+            held |= {name: np.empty(rows.size) for name in _OUTPUTS}
+            block = Block(pl.DataFrame(), lambda _: {}, sizes[part], held)
+            total = Rows([block], self.design.width + 1, Workspace()).sweep(partial(self._on_tile, fits)).whitened
+            for name in _OUTPUTS:
+                outputs[name][rows] = held[name]
+            shared[part], target_size[part] = np.vecdot(total, total), np.maximum(-fits.low[:, -1], fits.high[:, -1])
+        return outputs, shared, target_size
 
-    def _on_tile(self, tile: Tile) -> _Total:
-        fits = self.fits[tile.groups]
+    def _on_tile(self, part: StoredFits, tile: Tile) -> _Total:
+        fits = part[tile.groups]
         linear = fits.linear
         # An absurd input may overflow, which leaves its row without a prediction.
         with np.errstate(over="ignore", invalid="ignore"):
-            columns = matrix_of(tile, self.design)[:, :-1]
+            columns = shifted(tile, self.design, linear)
             slack = _SLACK * np.maximum(
                 np.minimum(np.abs(fits.high), 1e3 * (fits.high - fits.low)), fits.high - fits.low
             )
-            beyond = (columns < (fits.low - slack)[:, :-1, None]) | (columns > (fits.high + slack)[:, :-1, None])
+            low, high = ((end - linear.origin)[:, :-1, None] for end in (fits.low - slack, fits.high + slack))
+            beyond = (columns < low) | (columns > high)
             numeric = [not levels for levels in self.design.column_levels]
             outside = np.maximum(_BY_NUMBER * beyond[:, numeric].any(axis=1), _BY_LEVEL * beyond.any(axis=1))
-            columns = linear.shift(columns)
             whitened = linear.whiten(columns)
             values, leverage = linear.predict(columns), squared_lengths(whitened)
             known = linear.estimable(columns) & np.isfinite(values + leverage)
