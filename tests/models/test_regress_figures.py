@@ -103,6 +103,22 @@ def test_an_ill_conditioned_polynomial_keeps_every_term():
     assert_allclose(estimates[2:], [float(b) for b in truth[2:]], 1e-3)
 
 
+@pytest.mark.parametrize("gap", [1, 0.03, 0.01, 1e-3, 1e-6])
+def test_many_rows_keep_their_digits_however_much_the_predictors_overlap(gap):
+    x, apart, noise = np.random.default_rng(0).normal(size=(3, 9000))
+    data = pl.DataFrame({"x": x, "z": x + gap * apart, "y": 3 + x + apart + noise})
+    # The same model on columns that do not overlap, which any method gets right.
+    plain = smf.ols("y ~ x + I((z - x) / gap)", data.to_pandas()).fit()
+    found = fit(data, formula="y ~ x + z").coefficients.row(2, named=True)
+    expected = plain.params.iloc[2] / gap, plain.bse.iloc[2] / gap
+    assert_allclose((found["estimate"], found["std_error"]), expected, rtol=max(1e-11, 1e-14 / gap))
+
+
+def test_a_level_that_only_some_of_many_rows_have(simulate):
+    data = simulate(80_000).sort("shape")
+    assert_allclose(fit(data).coefficients["estimate"], smf.ols(FORMULA, data.to_pandas()).fit().params, 1e-10)
+
+
 def test_changing_units_changes_only_what_it_should(simulate):
     data = simulate()
     miles, kilometres = fit(data, formula="y ~ x"), fit(data.with_columns(pl.col("x") * 1.6), formula="y ~ x")

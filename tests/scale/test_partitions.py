@@ -54,6 +54,7 @@ def as_if_elsewhere(work, items):
         ("regress", {"formula": "y ~ x + z", "time": "day", "weights": "w", "refit": False}),
         ("regress", {"formula": ["y ~ x", "y ~ x + kind"], "errors": {"cluster": "shop"}, "split": {"key": "shop"}}),
         ("regress", {"formula": "y ~ x + z + kind", "by": "region", "id": "t"}),
+        ("regress", {"formula": "y ~ x", "by": ["shop", "w"], "split": "none"}),
         ("classify", {"formula": "event ~ x + z", "weights": "w", "threshold": 0.3}),
         ("classify", {"formula": "event ~ x + z", "by": "region", "time": "day", "threshold": 0.3}),
         ("roc", {"label": "event", "scores": ["x", "z"], "by": "region"}),

@@ -149,7 +149,7 @@ def _census(
     for count, sample in found:
         counts.append(count)
         samples.append(sample)
-        if sum(map(len, counts[1:])) > max(len(counts[0]), most_rows):
+        if by and sum(map(len, counts[1:])) > max(len(counts[0]), most_rows):
             counts = [pl.concat(counts).group_by(map(named, by)).agg(pl.sum(_PIECE))]
     return pl.concat(counts), pl.concat(samples)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from plumbstat.stats.arrays import Bools, Floats, ratio
 from plumbstat.stats.qr import r_factor
-from plumbstat.stats.tiles import Stacked, combine, diagonal, transposed
+from plumbstat.stats.tiles import Stacked, combine, counts, diagonal, transposed
 
 # A column is aliased when earlier ones leave less than this share of its spread. R's 1e-7 would drop a term of
 # NIST's Filip, and R measures from zero, which drops a time in epoch milliseconds.
@@ -79,7 +79,7 @@ def factor(matrix: Floats, present: Bools, weights: Floats | None, intercept: bo
     r = np.zeros((groups, width, width))
     r[:, : min(rows, width)] = r_factor(transposed(matrix))
     log_weights = np.zeros(groups) if weights is None else np.vecdot(np.log(weights), present)
-    return Factor(r, origin, present.sum(axis=1).astype(float), log_weights, low, high)
+    return Factor(r, origin, counts(present).astype(float), log_weights, low, high)
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ def _sum_and_weigh(
                 likelier, other = probabilities(margin)
                 # One log serves a whole chunk of rows that have no weights.
                 if weight == 1:
-                    product *= likelier
+                    product *= float(likelier)
                 elif weight > 0:
                     total += weight * np.log(likelier)
                 total += weight * min(margin, 0.0)
@@ -86,8 +86,8 @@ def _sum_and_weigh(
                 least = min(least, margin)
                 backward, forward = min(backward, sign * moved[row]), min(forward, -sign * moved[row])
             deviance[group] -= 2 * (total + np.log(product))
-            for at, value in enumerate((least, backward, forward)):
-                margins[group, at] = min(margins[group, at], value)
+            for at, margin in enumerate((least, backward, forward)):
+                margins[group, at] = min(margins[group, at], margin)
 
             for column in range(width):
                 values, total = columns[group, column, start:], 0.0

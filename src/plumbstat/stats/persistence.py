@@ -7,7 +7,7 @@ import numpy as np
 
 from plumbstat.stats.arrays import Bools, Floats, Ints, ratio
 from plumbstat.stats.inference import f_p_value
-from plumbstat.stats.tiles import Stacked, collate, gram, spans
+from plumbstat.stats.tiles import Stacked, collate, counts, gram, spans
 
 _RESIDUAL, _FITTED = np.eye(4)[:2]
 _TARGET = _RESIDUAL + _FITTED
@@ -76,7 +76,7 @@ def neighbours(residuals: Floats, fitted: Floats, target: Floats, present: Bools
     if not paired.all():
         series *= paired[:, None]
     rises, falls = (target[:, 1:] > target[:, :-1]) & paired, (target[:, 1:] < target[:, :-1]) & paired
-    count, up, down = (np.count_nonzero(marks, axis=1).astype(float) for marks in (paired, rises, falls))
+    count, up, down = (counts(marks).astype(float) for marks in (paired, rises, falls))
     at = np.arange(len(count))[:, None], np.column_stack([0 * count, count]).astype(int)
     ends = np.stack([values[at] for values in (residuals, fitted, target, present)], axis=1)
     return Pairs(count, gram(series), up, down, ends)

@@ -14,7 +14,7 @@ from plumbstat.stats import tiles
 from plumbstat.stats.arrays import Bools, Floats, ratio
 from plumbstat.stats.inference import chi2_p_value, f_p_value
 from plumbstat.stats.shapiro import shapiro_p_value, shapiro_statistic
-from plumbstat.stats.tiles import Stacked, gram, transposed
+from plumbstat.stats.tiles import Stacked, counts, gram, transposed
 
 RESIDUAL, CURVE_2, CURVE_3, ONE, SQUARED, LAGGED, FITTED, FITTED_2 = range(8)
 _NOTHING_LEFT = 1e-9
@@ -115,7 +115,7 @@ def residual_sums(q: Floats, residuals: Floats, fitted: Floats, root_weights: Fl
     np.square(fitted, out=vectors[:, FITTED_2])
     np.multiply(vectors[:, FITTED_2], root_weights, out=vectors[:, CURVE_2])
     np.multiply(vectors[:, CURVE_2], fitted, out=vectors[:, CURVE_3])
-    groups, last = np.arange(len(q)), present.sum(axis=1) - 1
+    groups, last = np.arange(len(q)), counts(present) - 1
     return ResidualSums(
         products=gram(vectors),
         projections=tiles.products(q, vectors),

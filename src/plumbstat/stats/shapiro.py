@@ -7,13 +7,14 @@ from numpy.polynomial.polynomial import polyval
 from scipy import special
 
 from plumbstat.stats.arrays import Bools, Floats, ratio
+from plumbstat.stats.tiles import counts
 
 LEAST_ROWS, MOST_ROWS = 3, 5000
 
 
 def shapiro_statistic(values: Floats, present: Bools) -> Floats:
     """W for each row of a (groups, rows) stack, or NaN where the test does not apply."""
-    sizes = present.sum(axis=1)
+    sizes = counts(present)
     applies = (sizes >= LEAST_ROWS) & (sizes <= MOST_ROWS)
     if not applies.any():
         return np.full(len(sizes), np.nan)
