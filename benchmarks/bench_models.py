@@ -180,16 +180,19 @@ def regress_groups(groups: int, flawed: bool = False) -> Race:
 
 
 def classify(rows: int, predictors: int, must_reach: float | None = None, **shape: Any) -> Race:
+    from glum import GeneralizedLinearRegressor
     from sklearn.linear_model import LogisticRegression
 
     data = simulated(rows, predictors, **shape)
     y, x = as_arrays(data, "event")
     script = partial(statsmodels_classify, data.to_pandas(), formula_of(data, "event"))
     bare = LogisticRegression(C=np.inf, fit_intercept=False, tol=1e-6)
+    glum = GeneralizedLinearRegressor(family="binomial", alpha=0, fit_intercept=False)
     peers = [
         Peer("statsmodels with scikit-learn's metrics", script, same_sorted, must_reach),
         Peer("the same on a ready matrix, with fewer figures", partial(statsmodels_logit, y, x), same_estimates),
         Peer("scikit-learn, the bare fit", lambda: bare.fit(x, y).coef_, partial(same_estimates, rtol=0.2)),
+        Peer("glum, the bare fit", lambda: glum.fit(x, y).coef_, partial(same_estimates, rtol=0.2)),
     ]
     return Race(ours("classify", data, "event"), peers)
 

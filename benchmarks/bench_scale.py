@@ -90,7 +90,9 @@ RACES = {
     "scale classify 50M": partial(large_job, 50_000_000, CLASSIFY),
     "scale groups 10,000": partial(large_job, 1_000_000, GROUPED),
     "scale groups 100,000": partial(large_job, 10_000_000, GROUPED),
+    "scale groups 500,000": partial(large_job, 50_000_000, GROUPED),
     "scale series 10,000": partial(large_job, 1_000_000, SERIES),
     "scale series 100,000": partial(large_job, 10_000_000, SERIES),
+    "scale series 500,000": partial(large_job, 50_000_000, SERIES),
     "scale dask 5M": partial(large_job, 5_000_000, REGRESS, dask="local"),
 }
