@@ -94,3 +94,21 @@ def test_the_report_copes_with_useless_scores_and_stays_small(tmp_path, trials):
     page = roc(data, scores=["partial", "flat", "s"]).report(tmp_path / "report.html").read_text()
     assert "AUC of s" in page
     assert len(page) < 1_000_000
+
+
+def test_an_inverted_probability_raises_one_alarm():
+    assert list(alarms(probabilities(2000, -1, stretch=-1))) == ["inverted"]
+
+
+def test_a_check_that_stands_down_names_the_cause_and_keeps_its_figures():
+    data = probabilities(2000, -1).with_columns(turned=1 - pl.col("s"), flat=0.9)
+    checks = roc(data, scores=["s", "turned", "flat"]).checks.filter(check="calibration")
+    assert checks["verdict"].to_list() == ["pass", "skipped", "warn"]
+    assert "inverted" in checks["message"][1]
+    assert checks["effect"][1] > 0.1
+
+
+def test_every_group_below_chance_gets_one_alarm_however_thin_its_evidence():
+    checks = roc(binormal(0.3, 30, 30, trials=300)).checks.filter(pl.col("verdict").is_in(["warn", "fail"]))
+    assert checks["trial"].to_list() == list(range(300))
+    assert set(checks["check"]) == {"inverted", "discrimination"}

@@ -1,7 +1,7 @@
 """What a check reports, and how findings become verdicts."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -37,6 +37,8 @@ class Finding:
     needs_evidence: bool = True
     """False when the p-value is only shown, because the alarm is about a lack of evidence."""
     subject: str | None = None
+    explained_by: Mapping[str, Bools | bool] = field(default_factory=dict)
+    """Earlier checks of the same subject, each with the groups in which its alarm stands for this one's too."""
 
 
 def candidates(findings: Sequence[Finding], count: int) -> pl.DataFrame:
@@ -45,8 +47,12 @@ def candidates(findings: Sequence[Finding], count: int) -> pl.DataFrame:
     effect, p_value = np.full(shape, np.nan), np.full(shape, np.nan)
     severity = np.zeros(shape, np.uint8)
     alarms: list[str] = []
-    alarm = np.zeros(shape, np.int64)
+    alarm, rows_to_cause = np.zeros(shape, np.int64), np.zeros(shape, np.int16)
+    positions = {(finding.check, finding.subject): position for position, finding in enumerate(findings)}
     for position, finding in enumerate(findings):
+        for check, applies in reversed(list(finding.explained_by.items())):
+            cause = positions[check, finding.subject]
+            rows_to_cause[applies & (severity[:, cause] > 0), position] = position - cause
         ran = ~np.isnan(finding.effect)
         effect[:, position] = finding.effect
         severity[ran & finding.warn, position] = 1
@@ -71,6 +77,7 @@ def candidates(findings: Sequence[Finding], count: int) -> pl.DataFrame:
             "p_value": p_value.ravel(),
             "needs_evidence": np.array([f.needs_evidence and f.p_value is not None for f in findings], bool)[which],
             "severity": severity.ravel(),
+            "rows_to_cause": rows_to_cause.ravel(),
             "alarm": worded(alarms or [""], alarm),
             "quiet": worded(quiet, which + len(findings) * np.isnan(effect.ravel())),
         }
@@ -96,10 +103,12 @@ def verdicts(found: pl.DataFrame, adjusted: Floats | None = None) -> pl.DataFram
     gated = found["needs_evidence"].to_numpy()
     severity = np.where(gated & ~(adjusted <= FALSE_ALARM_RATE), 0, found["severity"].to_numpy())
     verdict = np.where(np.isnan(found["effect"].to_numpy()), 3, severity)
-    return found.hstack(
-        [
-            worded(["pass", "warn", "fail", "skipped"], verdict).alias("verdict"),
-            pl.Series("p_adjusted", adjusted),
-            found["alarm"].zip_with(pl.Series(severity > 0), found["quiet"]).alias("message"),
-        ]
-    )
+    message = found["alarm"].zip_with(pl.Series(severity > 0), found["quiet"]).alias("message")
+    alarms = np.flatnonzero(severity)
+    causes = alarms - found["rows_to_cause"].to_numpy()[alarms]
+    if (explained := (causes < alarms) & (severity[causes] > 0)).any():
+        verdict[alarms[explained]] = 3
+        names = found["check"].gather(causes[explained])
+        message.scatter(alarms[explained], "What the " + names + " check found accounts for this too. Settle it first.")
+    words = worded(["pass", "warn", "fail", "skipped"], verdict).alias("verdict")
+    return found.hstack([words, pl.Series("p_adjusted", adjusted), message])

@@ -11,7 +11,10 @@ COMMON_TABLES = {
         (
             text("check", "The check's name."),
             text("subject", "What was checked, where an analysis has several scores or columns."),
-            text("verdict", "pass (nothing found), warn, fail, or skipped (the check could not run)."),
+            text(
+                "verdict",
+                "pass (nothing found), warn, fail, or skipped (it could not run, or another alarm explains it).",
+            ),
             Column("effect", "The size of what the check looks for, on the check's own scale."),
             P_VALUE,
             Column("p_adjusted", "The p-value after allowing for the number of checks and groups."),

@@ -1,7 +1,7 @@
 """`roc`: judge scores that already exist. `figures` and `calibration` hold what `classify` uses too."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -89,7 +89,7 @@ def _judge(
         bins = calibrate(ranking)
         metrics |= bins.loss_columns
         frames["calibration"] = calibration_frame(bins, options.level)
-        findings.append(calibration_finding(bins, _RECALIBRATE, name))
+        findings.append(replace(calibration_finding(bins, _RECALIBRATE, name), explained_by={"inverted": True}))
     labels = {"positive_label": plan.classes.positive_name, "negative_label": plan.classes.negative_name}
     return frames | {"metrics": metrics_frame(metrics, threshold_rule=rule, **labels)}, findings
 

@@ -62,6 +62,7 @@ def discrimination(score: Judged) -> Finding:
         passed="The AUC's whole interval is above 0.5, so the score ranks better than chance.",
         skipped=_NO_AUC,
         subject=score.name,
+        explained_by={"inverted": True},
     )
 
 
