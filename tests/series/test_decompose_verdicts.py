@@ -1,6 +1,7 @@
 """The choices of period and model, the outliers and the checks, on seeded simulations."""
 
 from datetime import datetime
+from importlib.resources import files
 
 import numpy as np
 import polars as pl
@@ -52,12 +53,21 @@ def test_faults_are_found(stack, seasonal, random):
     t = np.arange(120)
     lingering = [np.convolve(random.normal(size=140), 0.8 ** np.arange(21), "valid") for _ in range(50)]
     faults = {
-        "remainder_structure": [seasonal(120, noise=0) + noise for noise in lingering],
+        "remainder_structure": [seasonal(120, noise=0) + 4 * noise for noise in lingering],
         "seasonal_drift": [seasonal(120) + t / 12 * np.cos(2 * np.pi * t / 12) for _ in range(50)],
         "history": [seasonal(30) for _ in range(50)],
     }
     for check, arrays in faults.items():
         assert alarms(many(stack(arrays))).filter(check=check).height >= 45
+
+
+def test_a_slight_remainder_matters_only_if_it_is_a_cycle(stack, seasonal, random):
+    lingering = [seasonal(120, noise=0) + np.convolve(random.normal(size=140), 0.8 ** np.arange(21), "valid")]
+    result = many(stack([*lingering, seasonal(120) + 1.5 * np.sin(2 * np.pi * np.arange(120) / 7)]))
+    assert (result.checks.filter(check="remainder_structure")["p_adjusted"] < 0.001).all()
+    (series, message), *others = alarms(result)["g", "message"].rows()
+    assert (series, others) == (1, [])
+    assert "period: [7, 12]" in message
 
 
 @pytest.mark.parametrize("values", [np.full(60, 0.1), np.zeros(60), 0.3 * np.arange(60), 5 + np.arange(60) % 12 / 7])
@@ -112,3 +122,16 @@ def test_rare_sales_show_the_opening_hours(stack, random):
     open_hours = np.isin(np.arange(8000) % 24, range(9, 17))
     sales = [random.poisson(0.1 * open_hours) * random.gamma(2, 10, 8000) for _ in range(10)]
     assert many(stack(sales, "1d").with_columns(t=pl.col("t").rank("dense"))).metrics["period"].to_list() == [24] * 10
+
+
+def test_a_season_that_drifts_raises_one_alarm(stack, seasonal):
+    t = np.arange(120)
+    result = many(stack([seasonal(120) + t / 6 * np.cos(2 * np.pi * t / 12) for _ in range(20)]), method="classical")
+    assert alarms(result)["check"].to_list() == ["seasonal_drift"] * 20
+    assert result.checks.filter(check="remainder_structure")["message"].str.contains("seasonal_drift").all()
+
+
+def test_few_real_series_are_said_to_have_structure():
+    data = files("plumbstat.data") / "retail.csv"
+    result = decompose(data, time="month", value="turnover", by=["state", "industry"])
+    assert alarms(result).filter(check="remainder_structure").height <= 11

@@ -113,7 +113,8 @@ def test_a_series_that_stopped_before_the_others_is_skipped_or_flagged(stack, se
 
 def test_the_checks_find_forecasts_that_went_wrong(stack, seasonal):
     result = many(stack([seasonal(96) - 3 * np.maximum(np.arange(96) - 82, 0)]), folds=1)
-    assert {"bias", "coverage"} <= set(alarms(result)["check"])
+    assert set(alarms(result)["check"]) == {"bias"}
+    assert result.checks.filter(check="coverage")["message"].str.contains("bias check").any()
 
 
 def test_one_value_is_too_few(air):
@@ -128,7 +129,7 @@ def test_a_spike_is_passed_over_and_named(stack, seasonal, place, size):
     result = many(stack([values, values + size * (np.arange(72) == place)]))
     np.testing.assert_allclose(*result.forecasts["forecast"].to_numpy().reshape(2, -1), rtol=0.02)
     assert result.history.filter(g=1)["outlier"].arg_true().to_list() == [place]
-    assert alarms(result)["check"].to_list() == ["latest_value"] * (place == 71)
+    assert alarms(result)["check"].to_list() == ["latest_value" if size > 0 else "last_step"] * (place == 71)
 
 
 def test_no_backtest_stands_in_for_a_season_that_it_could_not_have_learned(stack, seasonal):
@@ -172,6 +173,13 @@ def test_a_bias_that_only_the_total_shows_raises_an_alarm(stack, random, change,
         assert found["message"].str.contains(said).all()
     else:
         assert found.is_empty()
+
+
+def test_a_surprise_that_all_series_share_is_no_bias(stack, random):
+    sales = random.gamma(20, 5, (200, 60)) * np.where(np.isin(np.arange(60), [9, 20, 31, 40, 50, 52, 55]), 3, 1)
+    check = many(stack(sales), folds=1, period="none").checks.filter(check="total_bias")
+    assert check["effect"][0] < -0.1
+    assert set(check["verdict"]) == {"pass"}
 
 
 def test_history_singles_out_only_series_that_are_shorter_than_the_rest(stack, random):

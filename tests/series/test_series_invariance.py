@@ -47,8 +47,8 @@ def mixed(stack, seasonal, random):
 
 def tables(kind, data, **options):
     found = getattr(plumbstat, kind)(data, **({"time": "t", "value": "y", "by": "g"} | options)).tables
-    # That check is about all the series together.
-    own = found["checks"].filter(pl.col("check") != "total_bias")
+    # Those checks are about all the series together.
+    own = found["checks"].filter(~pl.col("check").is_in(["total_bias", "last_step"]))
     return found | {"checks": own.drop("p_adjusted", "verdict", "message")}
 
 
@@ -85,10 +85,16 @@ def test_units_scale_the_results(mixed, kind, options, factor):
 
 
 @pytest.mark.parametrize("kind", ["decompose", "forecast"])
-def test_columns_may_have_any_name(mixed, kind):
-    renamed = mixed.rename({"g": "time", "t": "^t.*$", "y": "*"})
-    got = tables(kind, renamed, by="time", time="^t.*$", value="*")
-    assert_frame_equal(got["metrics"].rename({"by_time": "g"}), tables(kind, mixed)["metrics"])
+@pytest.mark.parametrize("options", [{}, {"every": "quarter", "aggregate": "sum"}])
+@pytest.mark.parametrize("names", [("time", "^t.*$", "*"), ("*", "value", "^x$"), ("^.*$", "*", "key0")])
+def test_columns_may_have_any_name(mixed, kind, options, names):
+    by, time, value = names
+    renamed = pl.DataFrame([column.alias(name) for column, name in zip(mixed, names, strict=True)])
+    got = getattr(plumbstat, kind)(renamed, by=by, time=time, value=value, **options)
+    expected = getattr(plumbstat, kind)(mixed, by="g", time="t", value="y", **options)
+    assert got.exclusions["reason"].str.starts_with(value).any()
+    for name in expected.tables.keys() - {"exclusions"}:
+        assert got.tables[name].rows() == expected.tables[name].rows(), name
 
 
 @pytest.mark.parametrize("kind", ["decompose", "forecast"])

@@ -81,6 +81,8 @@ class SeriesAnalysis(Analysis):
     """How rows that fall in one step are combined. Without it, such rows are refused."""
     gaps: Literal["auto", "zero", "interpolate", "refuse"] = "auto"
     """What a step without a value becomes. With auto it is zero under a sum or a count, and otherwise interpolated."""
+    last_step: Literal["auto", "drop", "keep"] = "auto"
+    """Whether the data's last step is left out as unfinished. With auto it is where the dates show that."""
 
     @model_validator(mode="after")
     def _has_values(self) -> Self:
@@ -99,8 +101,12 @@ class SeriesAnalysis(Analysis):
         return needs
 
     @property
+    def adds_up(self) -> bool:
+        return self.aggregate in ("sum", "count")
+
+    @property
     def gaps_are_zero(self) -> bool:
-        return self.gaps == "zero" or (self.gaps == "auto" and self.aggregate in ("sum", "count"))
+        return self.gaps == "zero" or (self.gaps == "auto" and self.adds_up)
 
     @property
     def order(self) -> str:

@@ -1,5 +1,7 @@
 """Split series into trend, season and remainder."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from plumbstat.analyses.decompose.checks import findings, measures
@@ -10,6 +12,7 @@ from plumbstat.analyses.outcome import Outcome
 from plumbstat.analyses.series.batches import Tables, in_batches, per_group
 from plumbstat.analyses.series.calendar import Calendar, learn_calendar
 from plumbstat.analyses.series.clock import align
+from plumbstat.analyses.series.latest import last_shortfall, shortfall_by_group
 from plumbstat.analyses.series.panel import Panel, lay_out
 from plumbstat.analyses.series.readings import read_steps
 from plumbstat.errors import counted
@@ -19,13 +22,21 @@ from plumbstat.records.dataset import Dataset
 LEAST_STEPS = 4
 
 
-def plan(data: Dataset, options: Decompose) -> Calendar:
-    return learn_calendar(data, options)
+@dataclass(frozen=True)
+class Plan:
+    calendar: Calendar
+    shortfall: float
+    groups_at_once: int | None
 
 
-def analyse(groups: Groups, options: Decompose, calendar: Calendar) -> Outcome:
-    readings = read_steps(groups, options, calendar)
-    panel, skipped = lay_out(readings, options, calendar)
+def plan(data: Dataset, options: Decompose) -> Plan:
+    calendar = learn_calendar(data, options)
+    return Plan(calendar, last_shortfall(data, options, calendar), calendar.groups_at_once)
+
+
+def analyse(groups: Groups, options: Decompose, plan: Plan) -> Outcome:
+    readings = read_steps(groups, options, plan.calendar)
+    panel, skipped = lay_out(readings, options, plan.calendar)
     skipped |= _not_positive(panel, options) | _too_short(panel, options)
 
     def work(batch: Panel) -> Tables:
@@ -35,8 +46,11 @@ def analyse(groups: Groups, options: Decompose, calendar: Calendar) -> Outcome:
         return tables | {"metrics": tables["metrics"].hstack(measures(aligned.panel, fitted, options))}
 
     tables = in_batches(work, panel, skipped, panel.series.sizes)
-    found = findings(per_group(tables["metrics"], groups.count), options) if tables else []
-    return Outcome(tables, found, skipped, readings.exclusions)
+    if not tables:
+        return Outcome({}, (), skipped, readings.exclusions)
+    shortfall = shortfall_by_group(plan.shortfall, panel, options, plan.calendar.end, groups.count)
+    found = per_group(tables["metrics"], groups.count) | {"shortfall": shortfall}
+    return Outcome(tables, findings(found, options), skipped, readings.exclusions)
 
 
 def _too_short(panel: Panel, options: Decompose) -> dict[int, str]:

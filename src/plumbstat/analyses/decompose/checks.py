@@ -5,17 +5,22 @@ import polars as pl
 
 from plumbstat.analyses.checks import Finding
 from plumbstat.analyses.decompose.fit import SOUND_CYCLES, Fit
+from plumbstat.analyses.series.latest import last_step_finding
 from plumbstat.analyses.series.panel import Panel
 from plumbstat.errors import counted
 from plumbstat.job.decompose import Decompose
-from plumbstat.stats.arrays import Floats, ratio
+from plumbstat.stats.arrays import Floats, Ints, ratio
 from plumbstat.stats.series.cycles import drift_test
+from plumbstat.stats.series.periods import search_period
+from plumbstat.stats.series.ragged import Ragged
 from plumbstat.stats.series.whiteness import structure_test
 
 Measures = dict[str, Floats]
 
-# Beside a strong season the remainder is slight, and the little that lingers in most real data changes no plan.
-AUTOCORRELATION_THAT_MATTERS, STRONG_SEASON, AUTOCORRELATION_BESIDE_IT = 0.35, 0.8, 0.48
+# Noise lingers in most real data. Unless it is a cycle, that matters only as a share of the series' variance.
+AUTOCORRELATION_THAT_MATTERS, PATTERN_SHARE_THAT_MATTERS = 0.35, 0.02
+# Smoothing turns lingering noise into slow waves, of which a few in a row can pass for a cycle.
+LEAST_MISSED_CYCLES = 10
 # A fixed season misfits any drift. STL follows it, and only its average indices age.
 DRIFT_THAT_MATTERS, FOLLOWED_DRIFT_THAT_MATTERS = 0.4, 0.65
 # Of the remainder's sum of squares.
@@ -29,6 +34,8 @@ def measures(panel: Panel, fit: Fit, options: Decompose) -> pl.DataFrame:
     rest = screened.cleaned - screened.parts.trend - screened.parts.seasons.sum(axis=0)
     structure = structure_test(series.holding(np.where(judged, rest, np.nan)), fit.periods, fit.method)
     rest[np.isnan(rest)] = 0
+    cleaned = screened.cleaned - series.spread(series.mean(screened.cleaned))
+    remainder_share = ratio(series.reduce(np.add, rest**2), series.reduce(np.add, cleaned**2))
 
     drift = np.full((2, series.count), np.nan)
     which = np.flatnonzero((fit.periods[:, 0] > 0) & (series.sizes >= SOUND_CYCLES * fit.periods[:, 0]))
@@ -52,6 +59,8 @@ def measures(panel: Panel, fit: Fit, options: Decompose) -> pl.DataFrame:
             "multiplicative": fit.multiply,
             "structure": structure.effect,
             "structure_p": structure.p_value,
+            "pattern_share": remainder_share * np.minimum(structure.effect**2, 1),
+            "missed_period": _missed_periods(series.holding(rest), structure.effect, fit.periods),
             # The scores are far below 1 only where the data has no noise, and the remainder is the filter's own.
             "noisy": squares > 0.3 * series.tally(judged),
             "drift": drift[0],
@@ -60,12 +69,26 @@ def measures(panel: Panel, fit: Fit, options: Decompose) -> pl.DataFrame:
             "worst_p": screened.p_value,
             "outlier_share": ratio(np.bincount(owner, screened.score[rows] ** 2, series.count), squares),
             "recent_outlier": age < np.maximum(fit.periods[:, 0], 3),
+            "only_last_is_outlier": (age == 0) & (np.bincount(owner, minlength=series.count) == 1),
         }
     )
 
 
+def _missed_periods(remainder: Ragged, structure: Floats, periods: Ints) -> Ints:
+    """Return a cycle of each remainder that could be added to the periods, or 0."""
+    missed = np.zeros(remainder.count, np.int64)
+    if len(which := np.flatnonzero((np.abs(structure) >= AUTOCORRELATION_THAT_MATTERS) & (periods[:, -1] == 0))):
+        missed[which] = search_period(remainder.take(which))
+    # What is left of a season that drifts repeats at one of its harmonics, or nearly at its own period.
+    cycle = np.maximum(missed, 1)[:, None]
+    near = np.abs(periods - cycle) * remainder.sizes[:, None] <= 2 * periods * cycle
+    fitted = ((periods > 0) & (near | (periods % cycle == 0))).any(axis=1)
+    return missed * (~fitted & (missed * LEAST_MISSED_CYCLES <= remainder.sizes))
+
+
 def findings(found: Measures, options: Decompose) -> list[Finding]:
-    return [check(found, options) for check in (_history, _structure, _drift, _outliers)]
+    own = [check(found, options) for check in (_history, _drift, _outliers, _structure)]
+    return [last_step_finding(found["shortfall"], options), *own]
 
 
 def _history(found: Measures, options: Decompose) -> Finding:
@@ -88,15 +111,25 @@ def _history(found: Measures, options: Decompose) -> Finding:
 
 
 def _structure(found: Measures, options: Decompose) -> Finding:
+    missed, share = found["missed_period"], found["pattern_share"]
+
     def explain(group: int) -> str:
+        if missed[group]:
+            periods = [found[name][group] for name in ("period", "second_period", "third_period")] + [missed[group]]
+            listed = ", ".join(f"{period:.0f}" for period in sorted(set(filter(np.isfinite, periods))))
+            return (
+                f"The remainder repeats about every {missed[group]:,.0f} steps. The season misses that cycle, so the "
+                f"adjusted values still hold it. Try period: [{listed}]."
+            )
+        remedy = "Use method: stl with a short" if options.method == "classical" else "Shorten"
         return (
-            f"The remainder has a pattern of its own: its autocorrelation is {abs(found['structure'][group]):.2f} away "
-            "from that of noise. The trend and season miss part of the movement, so a run of high or low values need "
-            "not be news. Look for a missing cycle in the periodogram and add it to period, or shorten trend_window."
+            f"The remainder has a pattern of its own, which holds {share[group]:.0%} of the series' variance. The "
+            f"trend and season miss that movement, so turns look smaller than they are. {remedy} trend_window, or look "
+            "for a missing cycle in the periodogram and add it to period."
         )
 
-    strong = found["seasonal_strength"] >= STRONG_SEASON
-    matters = np.abs(found["structure"]) >= np.where(strong, AUTOCORRELATION_BESIDE_IT, AUTOCORRELATION_THAT_MATTERS)
+    matters = np.abs(found["structure"]) >= AUTOCORRELATION_THAT_MATTERS
+    matters &= (missed > 0) | (share >= PATTERN_SHARE_THAT_MATTERS)
     return Finding(
         "remainder_structure",
         found["structure"],
@@ -105,6 +138,7 @@ def _structure(found: Measures, options: Decompose) -> Finding:
         passed="No pattern that matters was found in the remainder.",
         skipped="The series is too short for this check, or does not vary.",
         p_value=found["structure_p"],
+        explained_by={"seasonal_drift": missed == 0, "outliers": missed == 0},
     )
 
 
@@ -163,4 +197,5 @@ def _outliers(found: Measures, options: Decompose) -> Finding:
         passed="No outlier is recent or large enough to bend the fit.",
         skipped="The series has too few values for this check.",
         p_value=found["worst_p"],
+        explained_by={"last_step": found["only_last_is_outlier"] == 1},
     )

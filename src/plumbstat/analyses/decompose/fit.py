@@ -46,7 +46,7 @@ def fit(panel: Panel, options: Decompose) -> Fit:
     candidates *= 2 * candidates + (options.method == "stl") <= panel.series.sizes[:, None]
     periods = candidates
     if options.period is None:
-        periods = find_periods(panel.series, candidates, CLEAR_P, SOUND_CYCLES).steps
+        periods = find_periods(panel.series, candidates, CLEAR_P, SOUND_CYCLES)
     values = fill_gaps(panel.series, periods)
     growth, grows = _swing_growth(values, periods)
     multiply = grows if options.model == "auto" else np.full(values.count, options.model == "multiplicative")

@@ -13,6 +13,7 @@ from plumbstat.analyses.outcome import Outcome
 from plumbstat.analyses.series.axis import LONGEST_USUAL_CYCLE
 from plumbstat.analyses.series.batches import in_batches, per_group
 from plumbstat.analyses.series.calendar import STEPS_AT_ONCE, Calendar, learn_calendar, series_ends
+from plumbstat.analyses.series.latest import last_shortfall, shortfall_by_group
 from plumbstat.analyses.series.panel import Panel, lay_out
 from plumbstat.analyses.series.readings import read_steps
 from plumbstat.errors import InputError
@@ -35,6 +36,7 @@ class Plan:
     groups_at_once: int
     usual_span: float
     """The median distance from a series' first step to its last, or infinity for a lone series."""
+    shortfall: float
     total: Total = field(default_factory=Total)
 
 
@@ -60,6 +62,7 @@ def plan(data: Dataset, options: Forecast) -> Plan:
         bool((ends >= end).mean() >= COMMON_END),
         min(at_once, calendar.groups_at_once or at_once),
         float(np.median(spans)) if len(spans) > 1 else np.inf,
+        last_shortfall(data, options, calendar),
     )
     if options.by and options.folds and (drawn := sample(data, options, made.groups_at_once)):
         tables = analyse(drawn, options, made).tables
@@ -76,12 +79,13 @@ def analyse(groups: Groups, options: Forecast, plan: Plan) -> Outcome:
     tables = in_batches(lambda batch: forecast_batch(batch, options, plan.horizon), panel, skipped, costs)
     if not tables:
         return Outcome({}, (), skipped, readings.exclusions)
-    behind = np.full(groups.count, np.nan)
+    behind, usual_steps = np.full((2, groups.count), np.nan)
     if panel.axis.unit != "integer":
         behind[panel.groups] = np.maximum(plan.end - panel.lasts, 0) // panel.strides
-    usual_steps = np.full(groups.count, np.nan)
     usual_steps[panel.groups] = plan.usual_span / panel.strides + 1
-    found = per_group(tables["metrics"], groups.count) | {"behind": behind, "usual_steps": usual_steps}
+    shortfall = shortfall_by_group(plan.shortfall, panel, options, plan.calendar.end, groups.count)
+    found = per_group(tables["metrics"], groups.count)
+    found |= {"behind": behind, "usual_steps": usual_steps, "shortfall": shortfall}
     return Outcome(tables, findings(found, options, plan.horizon, plan.total), skipped, readings.exclusions)
 
 

@@ -1,9 +1,12 @@
 """Check forecasts: enough history, an up-to-date series, and backtests that are accurate, unbiased and covered."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from plumbstat.analyses.checks import Finding
 from plumbstat.analyses.forecast.total import Total
+from plumbstat.analyses.series.latest import last_step_finding
 from plumbstat.errors import counted
 from plumbstat.job.forecast import Forecast
 from plumbstat.stats.arrays import Floats, ratio
@@ -18,14 +21,16 @@ _NO_BACKTEST = "There is no backtest to judge: the series is too short or does n
 
 
 def findings(found: Measures, options: Forecast, horizon: int, total: Total) -> list[Finding]:
+    biased = dict.fromkeys(("bias", "total_bias"), np.abs(found["bias_size"]) >= BIAS_THAT_MATTERS)
     return [
         _history(found, horizon, options.period is not None),
         _up_to_date(found, horizon),
+        last_step_finding(found["shortfall"], options),
         _latest_value(found),
-        _accuracy(found),
         _bias(found),
-        _total_bias(found, total),
-        _coverage(found, options.level),
+        replace(_total_bias(found, total), explained_by={"bias": True}),
+        replace(_accuracy(found), explained_by=biased),
+        replace(_coverage(found, options.level), explained_by=biased),
     ]
 
 
@@ -65,8 +70,8 @@ def _latest_value(found: Measures) -> Finding:
             "of a new level, the forecast is off until the next value arrives. Check that it is right and complete."
         )
 
-    spike = found["ends_in_spike"]
-    return Finding("latest_value", spike, spike == 1, explain, "The latest value was not taken for a one-off spike.")
+    spike, passed = found["ends_in_spike"], "The latest value was not taken for a one-off spike."
+    return Finding("latest_value", spike, spike == 1, explain, passed, explained_by={"last_step": True})
 
 
 def _accuracy(found: Measures) -> Finding:

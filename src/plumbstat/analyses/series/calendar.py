@@ -1,13 +1,13 @@
 """Learn the calendar that all series share, from a streamed summary of their times."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from plumbstat.analyses.series.axis import DAYS_AFTER_MONDAY, EVERY_DAY, NANOSECONDS, Axis
-from plumbstat.analyses.series.ends import unfinished_ends
+from plumbstat.analyses.series.ends import long_pauses, misdated_ends, unfinished_ends
 from plumbstat.analyses.series.inference import common_step, infer_axis
 from plumbstat.analyses.series.limits import refuse_much_filling, refuse_strays, refuse_too_many_steps
 from plumbstat.errors import InputError
@@ -17,6 +17,8 @@ from plumbstat.stats.arrays import Ints
 
 # A partition of series whose gaps are filled holds about this many steps.
 STEPS_AT_ONCE = 2_000_000
+# Rows after a long pause do not extend the data while they are at most this many, or this share of a step's.
+FEW_ROWS, FEW_OF_A_STEP = 2, 0.05
 _LENGTHS = {"day": 1, "business day": 1, "week": 7, "month": 1, "quarter": 3, "year": 12}
 
 
@@ -29,10 +31,11 @@ class Calendar:
     """The step. Unless `every` set it, a series that is regular at another step keeps its own."""
     origin: int | None
     """The start of one step, where `every` sorts rows into steps."""
+    start: int
     end: int
-    """The last finished step of the whole data."""
-    unfinished_first: int | None = None
-    unfinished_last: int | None = None
+    """The first step of the whole data, and the last that is finished."""
+    partial: dict[int, str] = field(default_factory=dict)
+    """The steps that the data covers only in part, each with the reason for leaving its rows out."""
     groups_at_once: int | None = None
     """Set where gaps are filled freely, since a few rows can then make a long series."""
 
@@ -45,15 +48,16 @@ class Calendar:
 def series_ends(data: Dataset, options: SeriesAnalysis, calendar: Calendar) -> tuple[Ints, Ints]:
     """Return the first and the last step of each series, in no particular order."""
     time = pl.col("time")
-    keys = [named(name).alias(f"key{position}") for position, name in enumerate(options.by)]
-    rows = _valued_rows(data, options).select(named(options.time).alias("time"), *keys)
-    ends = rows.group_by(pl.exclude("time") if keys else pl.lit(0)).agg(first=time.min(), last=time.max()).collect()
+    series = pl.exclude("time", "value") if options.by else pl.lit(0)
+    ends = valued_rows(data, options).group_by(series).agg(first=time.min(), last=time.max()).collect()
     return calendar.steps(ends["first"]), calendar.steps(ends["last"])
 
 
-def _valued_rows(data: Dataset, options: SeriesAnalysis) -> pl.LazyFrame:
-    present = [named(column).is_not_null() for column in (options.time, options.value) if column is not None]
-    return data.scan().filter(present)
+def valued_rows(data: Dataset, options: SeriesAnalysis) -> pl.LazyFrame:
+    """Return the rows that have a `time` and a `value`, under those names, and their keys under names of ours."""
+    keys = [named(name).alias(f"key{position}") for position, name in enumerate(options.by)]
+    rows = data.scan().select(*keys, time=named(options.time), value=named(options.value or options.time))
+    return rows.drop_nulls(["time", "value"])
 
 
 def learn_calendar(data: Dataset, options: SeriesAnalysis) -> Calendar:
@@ -61,7 +65,7 @@ def learn_calendar(data: Dataset, options: SeriesAnalysis) -> Calendar:
     if not (dtype.is_integer() or dtype == pl.Date or isinstance(dtype, pl.Datetime)):
         raise InputError(f"time: the column {options.time!r} holds {dtype}. Name one of dates, datetimes or integers.")
     step = parse_step(options.every) if options.every else None
-    rows = _valued_rows(data, options).select(named(options.time).alias("time"))
+    rows = valued_rows(data, options).select("time")
     times = _distinct_times(rows, dtype, step, repeated=bool(options.by or options.aggregate))
     if times.is_empty():
         raise InputError(
@@ -70,9 +74,10 @@ def learn_calendar(data: Dataset, options: SeriesAnalysis) -> Calendar:
     if step is None:
         axis = infer_axis(times, strict=not options.aggregate and options.gaps in ("auto", "refuse"))
         numbers = np.sort(axis.numbers(times))
-        calendar = Calendar(axis, common_step(numbers), None, int(numbers[-1]))
+        calendar = Calendar(axis, common_step(numbers), None, int(numbers[0]), int(numbers[-1]))
+        calendar = _without_ends(calendar, times, options, *misdated_ends(axis, calendar.size, numbers, times))
     else:
-        calendar = _calendar_of(step, times, options)
+        calendar = _calendar_of(step, times, data, options)
     axis, steps = calendar.axis, calendar.steps(times).astype(np.float64) / calendar.size
     refuse_strays(axis, calendar.size, steps, times, options)
     # Otherwise each series may have a step of its own, and is judged on that.
@@ -99,7 +104,7 @@ def _distinct_times(rows: pl.LazyFrame, dtype: pl.DataType, step: Step | None, r
     return pl.concat([ends["first"], ends["last"]]).unique().sort()
 
 
-def _calendar_of(step: Step, times: pl.Series, options: SeriesAnalysis) -> Calendar:
+def _calendar_of(step: Step, times: pl.Series, data: Dataset, options: SeriesAnalysis) -> Calendar:
     axis, size, origin = _grid_of(step, times, options)
     own = infer_axis(times)
     own = replace(own, weekdays=axis.weekdays) if own.unit == "day" else own
@@ -107,16 +112,37 @@ def _calendar_of(step: Step, times: pl.Series, options: SeriesAnalysis) -> Calen
         # Data that already has this step keeps its own dates, such as Saturdays or month ends.
         numbers = own.numbers(times)
         if not ((numbers - numbers[0]) % size).any() and (own.times(numbers) == times).all():
-            return Calendar(own, size, int(numbers[0]), int(numbers[-1]))
-    calendar = Calendar(axis, size, origin, 0)
+            calendar = Calendar(own, size, int(numbers[0]), int(numbers[0]), int(numbers[-1]))
+            return _without_ends(calendar, times, options, False, False)
+    calendar = Calendar(axis, size, origin, 0, 0)
     steps = calendar.steps(times)
-    first, last = int(steps.min()), int(steps.max())
-    starts_late, ends_early = unfinished_ends(axis, size, steps, times) if options.aggregate else (False, False)
+    if options.aggregate and options.last_step != "keep" and axis.days_per_number * size > 1.5:
+        few = max(FEW_ROWS, FEW_OF_A_STEP * data.height * size / (np.ptp(steps) + size))
+        # Orders dated ahead must not make it seem that the month is over.
+        for cut in long_pauses(axis, times).tolist():
+            if valued_rows(data, options).select((pl.col("time") >= times[cut]).sum()).collect().item() <= few:
+                times, steps = times[:cut], steps[:cut]
+                break
+    calendar = replace(calendar, start=int(steps.min()), end=int(steps.max()))
+    return _without_ends(calendar, times, options, *unfinished_ends(axis, size, steps, times, options.adds_up))
+
+
+def _without_ends(calendar: Calendar, times: pl.Series, options: SeriesAnalysis, first: bool, last: bool) -> Calendar:
+    """Mark the first or the last step as partial."""
+
+    def which(step: int, place: int) -> str:
+        if calendar.origin is None:
+            return f"which is dated {calendar.axis.names(times[[place]])[0]}"
+        return f"which starts at {calendar.axis.name(step)}"
+
+    partial, end = {}, calendar.end
+    if options.last_step == "drop" or (last and options.last_step == "auto"):
+        partial[end] = f"the last step, {which(end, -1)}, is unfinished"
+        end -= (end - calendar.start) % calendar.size or calendar.size
     # A late start leaves a sum short, but does a mean little harm.
-    starts_late = starts_late and options.aggregate in ("sum", "count")
-    return Calendar(
-        axis, size, origin, last - size * ends_early, first if starts_late else None, last if ends_early else None
-    )
+    if first and (options.adds_up or not options.aggregate):
+        partial[calendar.start] = f"the data covers only part of the first step, {which(calendar.start, 0)}"
+    return replace(calendar, end=end, partial=partial)
 
 
 def _grid_of(step: Step, times: pl.Series, options: SeriesAnalysis) -> tuple[Axis, int, int]:

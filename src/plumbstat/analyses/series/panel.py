@@ -81,7 +81,7 @@ def lay_out(readings: Readings, options: SeriesAnalysis, calendar: Calendar) -> 
     distances[series.offsets[1:] - 1] = 0
     strides, irregular = _strides(series, distances, calendar, zero)
     # The days since the last sale are days without sales, too.
-    sizes = ((np.maximum(lasts, calendar.end) if zero else lasts) - firsts) // strides + 1
+    sizes = (np.where(zero & ~readings.cut_short, np.maximum(lasts, calendar.end), lasts) - firsts) // strides + 1
     skipped = _refusals(readings, distances, strides, sizes, irregular, options, calendar.axis) | readings.skipped
 
     which = np.flatnonzero(~np.isin(readings.groups, list(skipped)))

@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 
 from plumbstat.analyses.groups import Groups
+from plumbstat.analyses.rows import floats
 from plumbstat.analyses.series.calendar import Calendar
+from plumbstat.analyses.series.ends import own_ends
 from plumbstat.job.series import SeriesAnalysis
 from plumbstat.stats.arrays import Bools, Ints
 from plumbstat.stats.series.ragged import Ragged, offsets_of
@@ -21,37 +23,50 @@ class Readings:
     steps: Ints
     times: pl.Series
     """The user's own time for each step."""
+    cut_short: Bools
+    """The series whose rows stop early in the data's last step, which is then no gap of theirs."""
     skipped: dict[int, str]
     exclusions: dict[str, Ints]
 
 
 def read_steps(groups: Groups, options: SeriesAnalysis, calendar: Calendar) -> Readings:
     times, owner = groups.frame[options.time].alias("time"), groups.index
+    column = groups.frame[options.value or options.time].alias("value")
+    values = np.where(column.is_null().to_numpy(), np.nan, 1.0) if options.aggregate == "count" else floats(column)
     exclusions: dict[str, Ints] = {}
-    if options.aggregate == "count":
-        present = groups.frame[options.value or options.time].alias("value").is_not_null().to_numpy()
-        values = np.where(present, 1.0, np.nan)
-    else:
-        values = groups.frame[str(options.value)].alias("value").cast(pl.Float64).to_numpy()
 
-    def leave_out(reason: str, rows: Bools) -> Bools | slice:
+    def leave_out(reasons: dict[str, Bools]) -> Bools | slice:
+        """Count each row under the first reason that applies to it, and return which rows are left."""
         nonlocal times, owner, values
-        exclusions[reason] = np.bincount(owner[rows], minlength=groups.count)
-        if not rows.any():
+        gone = np.zeros(len(owner), bool)
+        for reason, rows in reasons.items():
+            exclusions[reason] = np.bincount(owner[rows & ~gone], minlength=groups.count)
+            gone |= rows
+        if not gone.any():
             return slice(None)
-        times, owner, values = times.filter(~rows), owner[~rows], values[~rows]
-        return ~rows
+        times, owner, values = times.filter(~gone), owner[~gone], values[~gone]
+        return ~gone
 
-    leave_out(f"{options.time} is missing", times.is_null().to_numpy())
-    leave_out(f"{options.value} is missing", np.isnan(values))
-    leave_out(f"{options.value} is infinite", np.isinf(values))
+    leave_out(
+        {
+            f"{options.time} is missing": times.is_null().to_numpy(),
+            f"{options.value} is missing": np.isnan(values),
+            f"{options.value} is infinite": np.isinf(values),
+        }
+    )
     steps = calendar.steps(times)
-    for step, reason in (
-        (calendar.unfinished_last, "the last step, which starts at {}, is unfinished"),
-        (calendar.unfinished_first, "the data covers only part of the first step, which starts at {}"),
-    ):
-        if step is not None:
-            steps = steps[leave_out(reason.format(calendar.axis.name(step)), steps == step)]
+    partial = {reason: steps == step for step, reason in calendar.partial.items()}
+    cut_short = np.zeros(groups.count, bool)
+    if calendar.origin is not None and options.aggregate:
+        last = f"the last step, which starts at {calendar.axis.name(calendar.end)}"
+        partial[f"a few rows come after a long pause, and after {last}"] = steps > calendar.end
+        if options.by and options.adds_up and len(steps):
+            in_first, in_last = own_ends(calendar.axis, calendar.size, calendar.end, steps, times, owner)
+            in_last &= options.last_step != "keep"
+            partial["the series begins part of the way through its first step"] = in_first
+            partial[f"a series' rows stop early in {last}"] = in_last
+            cut_short[owner[in_last]] = True
+    steps = steps[leave_out(partial)]
 
     sizes = groups.sizes - sum(exclusions.values())
     reason = "The series has no row with both a time and a value in a finished step."
@@ -71,7 +86,7 @@ def read_steps(groups: Groups, options: SeriesAnalysis, calendar: Calendar) -> R
     kept = np.flatnonzero(sizes)
     # One layout and type keeps numba to one compiled version of each kernel.
     series = Ragged(np.require(values, requirements=["C", "W"]), offsets_of(sizes[kept]))
-    return Readings(series, kept, steps, times, skipped, exclusions)
+    return Readings(series, kept, steps, times, cut_short[kept], skipped, exclusions)
 
 
 def _aggregated(rows: Ragged, how: str) -> np.ndarray:

@@ -49,7 +49,7 @@ def forecast(series: Ragged, candidates: Ints, given: bool, horizon: int, level:
 
     periods = candidates * (2 * candidates <= series.sizes[:, None])
     if not given:
-        periods = find_periods(series, periods, SEASON_P, 2).steps
+        periods = find_periods(series, periods, SEASON_P, 2)
     series = fill_gaps(series, periods)
 
     never_open, closed = np.zeros(len(series.values), bool), np.zeros((series.count, horizon), bool)

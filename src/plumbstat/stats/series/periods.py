@@ -1,10 +1,8 @@
 """Find the seasonal periods of series: those of the calendar that the data bears out, or else the periodogram's."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from plumbstat.stats.arrays import Bools, Floats, Ints
+from plumbstat.stats.arrays import Floats, Ints
 from plumbstat.stats.series.averages import block_means, detrended, fixed_season, interpolate, tamed
 from plumbstat.stats.series.cycles import season_test
 from plumbstat.stats.series.ragged import Ragged
@@ -19,18 +17,12 @@ PRICE_OF_A_PLACE = 2.0
 SEARCHED_P = 0.001
 
 
-class Periods(NamedTuple):
-    steps: Ints
-    """Shaped (series, cycles): the shortest first, then zeros."""
-    searched: Bools
-    """Whether the period is the periodogram's rather than the calendar's."""
-
-
-def find_periods(series: Ragged, candidates: Ints, p_limit: float, cycles_for_another: float) -> Periods:
+def find_periods(series: Ragged, candidates: Ints, p_limit: float, cycles_for_another: float) -> Ints:
     """Keep the `candidates` (series, cycles; ascending, padded with 0) whose season has a p-value below `p_limit`.
 
     Each must fit twice into its series. Only a short first cycle is taken on evidence weaker than `CLEAR_P`, and a
     further one needs `cycles_for_another` cycles of data. Without a clear one, the periodogram is searched.
+    The result is shaped and padded like `candidates`.
     """
     found, clear = np.zeros_like(candidates), np.zeros(series.count, bool)
     series = series.holding(tamed(interpolate(series.values, series.offsets), series.offsets))
@@ -49,13 +41,11 @@ def find_periods(series: Ragged, candidates: Ints, p_limit: float, cycles_for_an
         found[which[seasonal], held[which[seasonal]]] = periods[seasonal]
         if cycle + 1 < candidates.shape[1]:
             rest.values[rest.rows(which)] -= fixed_season(swings, periods * seasonal)
-    searched = np.zeros(series.count, bool)
     which = np.flatnonzero(~clear & (series.sizes >= 8))
     if len(which):
-        best = _search(series.take(which))
-        searched[which] = best > 0
-        found[searched, 0] = best[best > 0]
-    return Periods(found, searched)
+        best = search_period(series.take(which))
+        found[which[best > 0], 0] = best[best > 0]
+    return found
 
 
 def _swings(series: Ragged, periods: Ints, original: Ragged) -> Ragged:
@@ -78,8 +68,8 @@ def _p_value(swings: Ragged, periods: Ints) -> Floats:
     return p_value
 
 
-def _search(series: Ragged) -> Ints:
-    """Keep the proposed period that pays best for its places."""
+def search_period(series: Ragged) -> Ints:
+    """Of the periodogram's proposals, return the period that pays best for its places, or 0 if none is clear."""
     best, best_score = np.zeros(series.count, np.int64), np.zeros(series.count)
     for candidate in likely_periods(series, least_cycles=2.5).T:
         which = np.flatnonzero(candidate)
