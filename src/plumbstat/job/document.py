@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import chardet
 import yaml
 
 from plumbstat.errors import InputError
+from plumbstat.job.encoding import encoding_of
 from plumbstat.job.faults import Place
 
 MOST_BYTES = 1_000_000
@@ -54,9 +54,8 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: the file cannot be read ({error.strerror}). Check the path.") from None
     if len(raw) > MOST_BYTES:
         raise InputError(f"{path}: the file is larger than the limit of {MOST_BYTES:,} bytes. Is it the right one?")
-    encodings = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
     try:
-        return raw.decode(chardet.detect(raw, include_encodings=encodings, max_bytes=MOST_BYTES)["encoding"] or "utf-8")
+        return raw.decode(encoding_of(raw))
     except UnicodeDecodeError:
         raise InputError(f"{path}: the file is not plain text. Save it as UTF-8.") from None
 

@@ -13,9 +13,10 @@ import polars as pl
 
 from plumbstat.errors import InputError
 from plumbstat.ingest.formats import layout
-from plumbstat.ingest.formats.text import encoding_of, unpacked, with_newlines
+from plumbstat.ingest.formats.text import unpacked, with_newlines
 from plumbstat.ingest.table import check_width
 from plumbstat.job.data import DataSource
+from plumbstat.job.encoding import encoding_of
 
 _HEAD_BYTES = (2**16, 2**22)
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars"}

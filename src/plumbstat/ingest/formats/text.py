@@ -10,6 +10,7 @@ from typing import Any
 
 from plumbstat.errors import InputError
 from plumbstat.ingest.table import first_line
+from plumbstat.job.encoding import encoding_of
 
 UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 MOST_UNPACKED_BYTES = 8 * 2**30
@@ -32,15 +33,6 @@ def unpacked(path: Path, most: int | None = None) -> bytes:
             return b"".join(pieces)
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"{path} cannot be read: {first_line(error)}. Check that it is complete.") from None
-
-
-def encoding_of(raw: bytes) -> str:
-    if raw.isascii():
-        return "utf-8"
-    import chardet
-
-    found = chardet.detect(raw, max_bytes=len(raw), include_encodings=["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-    return (found["encoding"] or "utf-8").lower()
 
 
 def decoded(path: Path, encoding: str | None) -> tuple[str, str]:
