@@ -111,6 +111,12 @@ def test_a_sheet_as_people_keep_it(reader, tmp_path):
     assert reader(path) == {"day": days, "price": [1.234, None, 2.5], "id": ["007", "12", "13"]}
 
 
+def test_a_stored_number_beside_typed_decimal_commas_is_not_read_as_thousands(reader, tmp_path):
+    path = workbook(tmp_path / "a.xlsx", Data=[["x", "y"], [1.234, 1], ["2,5", 2], ["3,75", 3]])
+    assert "decimal mark" in reader.refusal(path, "x:number")
+    assert reader(path, "x:number", decimal=",") == {"x": [1.234, 2.5, 3.75]}
+
+
 def test_sheets_are_chosen_and_named(reader, tmp_path):
     late = [["x", "y"], *[[at, at] for at in range(1500)], ["oops", 1]]
     path = workbook(tmp_path / "a.xlsx", North=[["x", "y"], [1, 2], [3, 4]], South=late)

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from plumbstat.errors import InputError
-from plumbstat.ingest import column_names
+from plumbstat.ingest.sources import open_data
 
 SETUP = """
 DROP TABLE IF EXISTS sales;
@@ -42,7 +42,7 @@ def database(request, tmp_path, monkeypatch):
 def test_a_query_gives_typed_rows_and_no_credentials(reader, database):
     everything = database("SELECT * FROM sales ORDER BY day;")
     assert reader(everything) == SALES
-    assert column_names(everything) == list(SALES)
+    assert open_data(everything).table.names == list(SALES)
     account = reader.reading(everything).provenance
     assert not any(secret in account.model_dump_json() for secret in ["s3cret", "analyst", "127.0.0.1", "://"])
     some = reader.reading(database("SELECT * FROM sales WHERE store LIKE '%:b' OR store = ':x'")).provenance

@@ -102,6 +102,13 @@ def test_awkward_names(name):
         assert len({need.column for need in job.analyses["model"].needs([])}) == 3
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_description_is_drafted_for_any_names(suffix):
+    frame = sales().rename({"area": "^a.*$", "town": "*"}).with_row_index("index").rename({"index": ""})
+    getattr(frame, f"write_{suffix}")(f"data.{suffix}")
+    assert {rule.subjects[0] for rule in drafted(f"data.{suffix}").expectations[1:]} == {"price", "^a.*$", "*"}
+
+
 def test_reading_flags_settle_what_is_ambiguous_and_reach_the_job():
     months = [f"01/{month:02}/{year}" for year in range(2020, 2024) for month in range(1, 13)]
     pl.DataFrame({"month": months, "sales": np.arange(48) % 12 + 20.5}).write_csv("data.csv")

@@ -7,10 +7,12 @@
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from plumbstat.errors import InputError, counted
 from plumbstat.ingest.blocks import load_in_blocks
+from plumbstat.ingest.formats.row_groups import recut
 from plumbstat.ingest.guards import guard
 from plumbstat.ingest.kinds import kind_of
 from plumbstat.ingest.loading import load
@@ -20,12 +22,7 @@ from plumbstat.job.base import Analysis, Need
 from plumbstat.records.dataset import Dataset
 from plumbstat.records.reading import Input, Provenance, Reading
 
-__all__ = ["Needs", "check_columns", "column_names", "read", "read_for"]
-
-
-def column_names(data: Any) -> list[str]:
-    """Return the input's column names, reading as little as its format allows."""
-    return list(dict.fromkeys(open_data(data).table.names))
+__all__ = ["Needs", "check_columns", "read", "read_for"]
 
 
 def check_columns(data: Any, needs: Needs) -> list[Need]:
@@ -34,21 +31,25 @@ def check_columns(data: Any, needs: Needs) -> list[Need]:
     return resolve(opened.table, opened.source, needs).needs
 
 
-def read(data: Any, needs: Needs, *, for_run: bool = True, block_rows: int | None = None) -> Reading:
+def read(
+    data: Any, needs: Needs, *, for_run: bool = True, block_rows: int | None = None, scratch: Path | None = None
+) -> Reading:
     """Read the columns that `needs` picks from all the input's names.
 
     For a run, the inputs are hashed, and large Parquet or Arrow input stays on disk, in blocks. `block_rows` asks
-    for blocks of that many rows from such input, whatever its size.
+    for blocks of that many rows from such input, whatever its size. Large row groups are first cut up in `scratch`,
+    which must last as long as the rows are used.
     """
     opened = open_data(data)
     table, source = opened.table, opened.source
     request = resolve(table, source, needs)
     with ThreadPoolExecutor(1) as pool:
         describing = pool.map(partial(describe_file, hashed=for_run), opened.files)
-        in_blocks = table.scans and (for_run or block_rows)
-        loaded = (load_in_blocks(table, source, request, block_rows) if in_blocks else None) or load(
-            table, source, request
-        )
+        loaded = None
+        if table.scans and (for_run or block_rows):
+            sliceable = recut(table, list(request.loaded), scratch) if scratch else table
+            loaded = load_in_blocks(sliceable, source, request, block_rows)
+        loaded = loaded or load(table, source, request)
         inputs = list(describing)
     dataset, notes = loaded.dataset, loaded.notes
     if not inputs:

@@ -17,7 +17,7 @@ from plumbstat.ingest.values.context import Context, Unclear
 from plumbstat.job.base import Role
 from plumbstat.job.data import DataSource
 from plumbstat.job.filter import Condition
-from plumbstat.records.dataset import ROW, Dataset, named
+from plumbstat.records.dataset import ROW, Dataset, named, spelling_of
 
 LARGE_BYTES = 256 * 2**20
 BLOCK_BYTES = 64 * 2**20
@@ -43,8 +43,14 @@ def load_in_blocks(table: Table, source: DataSource, request: Request, block_row
             tested = _conversions(blocks, request.tested, table, source, notes)
             blocks, height = _filtered(blocks, request.condition, tested)
         used = _conversions(blocks, request.used, table, source, notes)
-        blocks = [block.select(ROW, *used.values()) for block in blocks]
-        schema = blocks[0].drop(ROW).collect_schema()
+        schema = blocks[0].select(used.values()).collect_schema()
+        spellings = [
+            pl.when(used[name].is_not_null())
+            .then(named(name).cast(pl.String).str.strip_chars())
+            .alias(spelling_of(name))
+            for name in request.spelled(blocks[0].collect_schema(), schema)
+        ]
+        blocks = [block.select(ROW, *used.values(), *spellings) for block in blocks]
     how = f"Read from {counted(len(scans), 'file')} in {counted(len(blocks), 'block')}, never all at once."
     return Loaded(Dataset(tuple(blocks), schema, height), rows_read, [how, *notes.sentences()])
 
@@ -99,9 +105,9 @@ def _conversions(
     schema = blocks[0].collect_schema()
     conversions = {}
     for name, needs in wanted.items():
-        context = Context(name, needs, source, True, lambda: None, partial(notes.add, name))
-        if depends_on_values(schema[name], context) and not _counts_steps(blocks[0], schema[name], context):
-            column = _by_value(blocks, context, table.label)
+        context = Context(needs, source, True, lambda: None, partial(notes.add, name))
+        if depends_on_values(schema[name], context) and not _counts_steps(blocks[0], name, context):
+            column = _by_value(blocks, name, context, table.label)
         else:
             column = by_type(named(name), schema[name], source)
         is_float = blocks[0].select(column).collect_schema().dtypes()[0].is_float()
@@ -109,22 +115,23 @@ def _conversions(
     return conversions
 
 
-def _counts_steps(block: pl.LazyFrame, dtype: pl.DataType, context: Context) -> bool:
+def _counts_steps(block: pl.LazyFrame, name: str, context: Context) -> bool:
     """If one block's integers are no dates, the column's are none, and they need not be listed."""
+    dtype = block.collect_schema()[name]
     if not dtype.is_integer() or context.role is not Role.TIME or context.source.date_format == "excel":
         return False
-    times = block.select(named(context.name)).collect().to_series()
+    times = block.select(named(name).alias("value")).collect().to_series()
     return times.count() > 0 and convert(times, context).dtype == dtype
 
 
-def _by_value(blocks: Sequence[pl.LazyFrame], context: Context, label: str) -> pl.Expr:
+def _by_value(blocks: Sequence[pl.LazyFrame], name: str, context: Context, label: str) -> pl.Expr:
     """Convert a column's distinct values, and look each row's up among them."""
-    column, distinct = named(context.name), _distinct(blocks, context.name)
-    values = distinct["value"].alias(context.name)
+    column, distinct = named(name), _distinct(blocks, name)
+    values = distinct["value"]
     try:
         read = convert(values, context, distinct["rows"])
     except Unclear as unclear:
-        raise refusal(row_of(label)(distinct[ROW].filter(unclear.among(values))[0]), context.name, unclear) from None
+        raise refusal(row_of(label)(distinct[ROW].filter(unclear.among(values))[0]), name, unclear) from None
     if read.equals(values, check_dtypes=True):
         return column
     return column.cast(pl.String).replace_strict(values.cast(pl.String), read)

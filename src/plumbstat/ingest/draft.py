@@ -22,7 +22,7 @@ Trial = Callable[[Dataset, Analysis], str | None]
 
 def draft(source: DataSource, target: str | None, trial: Trial) -> tuple[Choice, list[str], int]:
     """Return the first choice that runs, remarks on what stood in the way of better ones, and the number of rows."""
-    dataset = read(source, lambda names: [Need(name, Role.ANY, "init") for name in names if name]).dataset
+    dataset = read(source, lambda names: [Need(name, Role.ANY, "init") for name in names]).dataset
     if not dataset.height:
         raise InputError("The data has no rows, so there is nothing to draft a job from.")
     columns, sample = profiles(dataset), sample_of(dataset)

@@ -79,7 +79,7 @@ def _unfit(column: Profile) -> str | None:
         and column.distinct > min(MOST_LEVELS, max(2, column.rows // ROWS_PER_TERM)),
         f"is missing in {column.missing / column.rows:.0%} of rows": column.missing > MOST_MISSING * column.rows,
         "has infinite values": column.infinite,
-        "has a name that a formula cannot hold": "`" in column.name or not column.name,
+        "has a name that a formula cannot hold": "`" in column.name,
     }
     return next((reason for reason, applies in reasons.items() if applies), None)
 

@@ -13,7 +13,7 @@ from plumbstat.errors import counted
 from plumbstat.ingest.formats.columnar import reading
 from plumbstat.ingest.kinds import kind_of
 from plumbstat.job.base import Need, Role
-from plumbstat.records.dataset import ROW, Dataset, named
+from plumbstat.records.dataset import ROW, Dataset, named, plain
 
 GuardName = Literal["rows", "type", "filled", "finite"]
 EXAMPLES = 5
@@ -102,9 +102,9 @@ def _faults_in(block: pl.LazyFrame) -> Iterator[tuple[str, int, int]]:
     # This may be the first pass to touch a damaged part of a large file.
     with reading("The data"):
         frame = block.collect(engine="in-memory")
-    for column in frame:
+    for name, column in zip(frame.columns, map(plain, frame), strict=True):
         finite = not column.dtype.is_float() or math.isfinite(column.sum())
-        yield column.name, column.null_count(), 0 if finite else int(column.is_infinite().sum())
+        yield name, column.null_count(), 0 if finite else int(column.is_infinite().sum())
 
 
 def _examples(dataset: Dataset, name: str, failing: pl.Expr) -> tuple[tuple[int, str | None], ...]:

@@ -16,17 +16,16 @@ from plumbstat.ingest.table import Table, Wanted
 from plumbstat.ingest.values import numbers
 from plumbstat.ingest.values.columns import convert
 from plumbstat.ingest.values.context import Context, Unclear
+from plumbstat.ingest.values.spellings import tidied, without
 from plumbstat.job.base import Need
 from plumbstat.job.data import DataSource
-from plumbstat.records.dataset import ROW, Dataset
+from plumbstat.records.dataset import ROW, Dataset, plain, spelling_of
 from plumbstat.stats.threads import CORES
 
 Output = TypeVar("Output")
 
 # Below this many cells, a query or a thread costs more than it saves.
 _MANY_CELLS = 1_000_000
-# Most methods of a series read a name such as "^x.*$" as a pattern, so a column is worked on under this one.
-_PLAIN = "values"
 
 
 @dataclass(frozen=True)
@@ -71,9 +70,9 @@ def load(table: Table, source: DataSource, request: Request) -> Loaded:
         return marks.pop() if len(marks) == 1 else None
 
     def typed(name: str, needs: Sequence[Need], kept: pl.Series | None) -> pl.Series:
-        whole = rows.frame[name].alias(_PLAIN)
+        whole = plain(rows.frame[name])
         column = whole if kept is None else whole.filter(kept)
-        context = Context(name, needs, source, table.typed, mark, partial(notes.add, name))
+        context = Context(needs, source, table.typed, mark, partial(notes.add, name))
         try:
             return convert(column, context).alias(name)
         except Unclear as unclear:
@@ -92,6 +91,7 @@ def load(table: Table, source: DataSource, request: Request) -> Loaded:
         return _without_nan(_run(work, rows.frame.height * len(work) > _MANY_CELLS))
 
     if request.condition is None:
+        kept = None
         frame, sound = frame_of(request.loaded, None)
         frame = frame.with_row_index(ROW)
     else:
@@ -99,6 +99,10 @@ def load(table: Table, source: DataSource, request: Request) -> Loaded:
         kept = tested.with_columns(expression(request.condition, tested.schema).alias(ROW))[ROW].fill_null(False)
         frame, sound = frame_of(request.used, kept)
         frame = pl.DataFrame([kept.arg_true().alias(ROW), *frame])
+    for name in request.spelled(rows.frame.schema, frame.schema):
+        text = plain(rows.frame[name]).cast(pl.String)
+        text = tidied(text if kept is None else text.filter(kept))
+        frame = frame.with_columns(without(text, frame[name].is_null()).alias(spelling_of(name)))
     return Loaded(Dataset.of(frame), rows.frame.height, [*rows.notes, *notes.sentences()], sound)
 
 
@@ -115,7 +119,7 @@ def _without_nan(columns: list[pl.Series]) -> tuple[pl.DataFrame, frozenset[str]
     sums = _run([columns[at].sum for at in floats], sum(columns[at].len() for at in floats) > _MANY_CELLS)
     doubtful = {at for at, total in zip(floats, sums, strict=True) if not math.isfinite(total)}
     for at in doubtful:
-        columns[at] = columns[at].alias(_PLAIN).fill_nan(None).alias(columns[at].name)
+        columns[at] = plain(columns[at]).fill_nan(None).alias(columns[at].name)
     sound = (
         column.name for at, column in enumerate(columns) if at not in doubtful and column.null_count() < len(column)
     )

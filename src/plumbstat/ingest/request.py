@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from plumbstat.errors import InputError, suggestion
 from plumbstat.ingest.filtering import filter_needs
 from plumbstat.ingest.formats.several import check_names
-from plumbstat.ingest.table import Table, Wanted
+from plumbstat.ingest.kinds import kind_of
+from plumbstat.ingest.table import NEAR_NAME, Table, Wanted, respelled
 from plumbstat.job.base import Need, Role
 from plumbstat.job.data import DataSource
 from plumbstat.job.filter import Condition, parse_filter
@@ -26,6 +29,11 @@ class Request:
     """The columns that the filter looks at."""
     loaded: Wanted
     """Both together."""
+
+    def spelled(self, given: pl.Schema, read: pl.Schema) -> list[str]:
+        """Name the columns whose text was read as dates, and is needed too."""
+        names = dict.fromkeys(need.column for need in self.needs if need.spelled)
+        return [name for name in names if kind_of(given[name]) == "text" and read[name].is_temporal()]
 
 
 def resolve(table: Table, source: DataSource, needs: Needs) -> Request:
@@ -60,6 +68,12 @@ def _by_column(needs: Sequence[Need], names: Sequence[str]) -> Wanted:
 
 
 def _absent(need: Need, table: Table, names: list[str]) -> InputError:
+    if other := respelled(need.column, names):
+        fix = "Mend the header, or write the name as the header does"
+        ticks = "" if other.isidentifier() else ", in backticks in a formula or a filter"
+        return InputError(
+            f"{need.option}: {table.label} has no column {need.column!r}. {NEAR_NAME.format(other)} {fix}{ticks}."
+        )
     advice = [suggestion(need.column, names)] if names else []
     if not advice or not advice[0].startswith("Did you mean"):
         advice.append("Text in a filter needs quotes." if need.option == "filter" else table.hint)

@@ -18,6 +18,7 @@ from plumbstat.ingest.formats.delimited import open_delimited
 from plumbstat.ingest.formats.jsonl import open_jsonl
 from plumbstat.ingest.formats.several import join_tables
 from plumbstat.ingest.formats.text import UNPACKERS, unpacked
+from plumbstat.ingest.formats.unnamed import with_names
 from plumbstat.ingest.table import Table, check_width
 from plumbstat.job.data import DataSource
 from plumbstat.records.reading import Input
@@ -59,9 +60,11 @@ def open_data(data: Any) -> Opened:
     if source.query is not None:
         from plumbstat.ingest.formats.sql import open_query
 
-        return Opened(open_query(source), source)
+        return Opened(with_names(open_query(source)), source)
     root, files = _find_files(Path(str(source.path)).expanduser())
-    tables = [_open_file(file, source, partitioned="=" in str(file.parent.relative_to(root))) for file in files]
+    tables = [
+        with_names(_open_file(file, source, partitioned="=" in str(file.parent.relative_to(root)))) for file in files
+    ]
     table = tables[0] if len(tables) == 1 else join_tables(str(source.path), tables)
     check_width(table.label, len(table.names))
     return Opened(table, source, tuple(files))
@@ -93,7 +96,7 @@ def _open_memory(data: Any, source: DataSource) -> Opened:
             "or a polars, pandas or Arrow table."
         )
     check_width(table.label, len(table.names))
-    return Opened(table, source)
+    return Opened(with_names(table), source)
 
 
 def _find_files(path: Path) -> tuple[Path, list[Path]]:

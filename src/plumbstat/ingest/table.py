@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from plumbstat.errors import InputError
 from plumbstat.job.base import Need
 
 MOST_COLUMNS = 20_000
+NEAR_NAME = "It has {!r}, but letter case, spaces and punctuation must match too."
 
 # The columns to load, in the input's order, each with what the job needs of it.
 Wanted = Mapping[str, Sequence[Need]]
@@ -40,11 +42,22 @@ class Table:
     """What to try if the names are not the expected ones."""
     parts: Sequence["Table"] = ()
     """The files of a glob or folder."""
+    parquet: Path | None = None
+    """A Parquet file's path, by which it is streamed if its row groups are large."""
 
 
 def check_width(label: str, columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise InputError(f"{label} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. Export fewer of them.")
+
+
+def respelled(name: str, names: Sequence[str]) -> str | None:
+    """Find the name that differs from this one only by letter case, spaces or punctuation."""
+
+    def letters(text: str) -> str:
+        return "".join(filter(str.isalnum, text.casefold()))
+
+    return next((other for other in names if letters(other) == letters(name) != ""), None)
 
 
 def row_of(label: str) -> Callable[[int], str]:

@@ -8,6 +8,7 @@ import polars as pl
 
 from plumbstat.errors import InputError
 from plumbstat.ingest.formats.columnar import reading
+from plumbstat.ingest.formats.row_groups import batch_rows, batches
 from plumbstat.ingest.formats.several import common_type
 from plumbstat.ingest.kinds import kind_of
 from plumbstat.ingest.loading import refusal
@@ -19,7 +20,7 @@ from plumbstat.ingest.values.columns import TEXT, by_type, convert
 from plumbstat.ingest.values.context import Context, Unclear
 from plumbstat.ingest.values.spellings import as_flags, tidied, without
 from plumbstat.job.base import Need, Role
-from plumbstat.records.dataset import ROW, named
+from plumbstat.records.dataset import ROW, named, plain
 from plumbstat.records.written import WrittenRows
 from plumbstat.stats.arrays import Bools
 
@@ -71,7 +72,11 @@ class WrittenInput:
             for name in (name for schema in schemas for name in self.names if name not in schema):
                 raise InputError(f"Not every file of {self.table.label} has the column {name!r}. Score them apart.")
             columns = [named(name).cast(common_type([schema[name] for schema in schemas])) for name in self.names]
-            for scan in self.table.scans:
+            for part in self.table.parts or [self.table]:
+                if rows := batch_rows(part, self.names):
+                    yield from (batch.select(columns) for batch in batches(part, self.names, min(rows, size)))
+                    continue
+                (scan,) = part.scans
                 for start in range(0, max(scan.select(pl.len()).collect().item(), 1), size):
                     yield scan.slice(start, size).select(columns).collect()
 
@@ -86,37 +91,39 @@ class WrittenInput:
         read = {}
         for name in values:
             try:
-                read[name] = self._numbers(frame[name])
+                read[name] = self._numbers(name, plain(frame[name]))
             except Unclear as unclear:
-                raise refusal(place(unclear.among(frame[name]).arg_true()[0]), name, unclear) from None
-        tidy = [self._labels(frame[name]) for name in labels]
-        retyped = {column.name: self._retyped(column) for column in tidy if column.dtype == pl.String}
-        for column in tidy:
-            if column.name in retyped and retyped[column.name].dtype.is_integer():
+                raise refusal(place(unclear.among(plain(frame[name])).arg_true()[0]), name, unclear) from None
+        tidy = {name: self._labels(name, plain(frame[name])) for name in labels}
+        retyped = {}
+        for name, column in tidy.items():
+            if column.dtype == pl.String:
+                typed = self._retyped(column)
                 # Digits that were written as text stay text, in which 7 is not 007. Only an NA among them is news.
-                retyped[column.name] = without(column, retyped[column.name].is_null())
+                retyped[name] = (without(column, typed.is_null()) if typed.dtype.is_integer() else typed).alias(name)
         shown = frame
         if not (as_text or self.table.typed):
             whole = {name: column for name, column in read.items() if column.count() == frame[name].count()}
             # A model's numbers are numbers, even where 2.5 and 2.50 would keep another column as text.
+            columns = {name: self._retyped(plain(frame[name])) for name in frame.columns}
             shown = pl.DataFrame(
-                [whole.get(each.name, each) if each.dtype == pl.String else each for each in map(self._retyped, frame)]
+                {name: whole.get(name, each) if each.dtype == pl.String else each for name, each in columns.items()}
             )
         # The filler keeps the height of a frame that has no other column.
         filler = pl.Series(ROW, np.zeros(frame.height, bool))
-        return WrittenRows(shown, pl.DataFrame([filler, *tidy]), retyped, pl.DataFrame({ROW: filler, **read}))
+        return WrittenRows(shown, pl.DataFrame({ROW: filler, **tidy}), retyped, pl.DataFrame({ROW: filler, **read}))
 
-    def _context(self, name: str, role: Role) -> Context:
-        return Context(name, [Need(name, role, "the model")], self.source, False, self.mark, lambda _: None)
+    def _context(self, role: Role) -> Context:
+        return Context([Need("value", role, "the model")], self.source, False, self.mark, lambda _: None)
 
-    def _labels(self, column: pl.Series) -> pl.Series:
+    def _labels(self, name: str, column: pl.Series) -> pl.Series:
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-            raise self._wrong_type(column, "labels")
+            raise self._wrong_type(name, column, "labels")
         if column.dtype in TEXT and not self.table.typed:
             column = column.cast(pl.String)
             distinct = column.unique().drop_nulls()
             if not (tidy := tidied(distinct)).equals(distinct):
-                column = column.alias("label").replace_strict(distinct, tidy).alias(column.name)
+                column = column.replace_strict(distinct, tidy)
         column = by_type(column, column.dtype, self.source)
         return column.fill_nan(None) if column.dtype.is_float() else column
 
@@ -126,14 +133,14 @@ class WrittenInput:
             return column
         if self.mark() != "," and column.head(100).str.contains(r"\.[0-9]{4}").any():
             # Plainly measurements, which need none of the care that codes do.
-            plain = column.cast(pl.Float64, strict=False)
-            if plain.count() == column.count() and not column.str.contains("^0[0-9]").any():
-                return plain
-        read = convert(column, self._context(column.name, Role.KEY))
+            floats = column.cast(pl.Float64, strict=False)
+            if floats.count() == column.count() and not column.str.contains("^0[0-9]").any():
+                return floats
+        read = convert(column, self._context(Role.KEY))
         return column if read.dtype == pl.String else read
 
-    def _numbers(self, column: pl.Series) -> pl.Series:
-        context = self._context(column.name, Role.NUMBER)
+    def _numbers(self, name: str, column: pl.Series) -> pl.Series:
+        context = self._context(Role.NUMBER)
         try:
             read = convert(column, context)
         except Unclear:
@@ -147,13 +154,13 @@ class WrittenInput:
             unreadable = (answers if answers.count() > readable.count() else readable).is_null()
             read = convert(without(column.cast(pl.String), unreadable), context)
         if read.count() and not (read.dtype.is_numeric() or read.dtype == pl.Boolean):
-            raise self._wrong_type(read, "numbers")
+            raise self._wrong_type(name, read, "numbers")
         if not read.count():
-            return pl.Series(column.name, [None] * len(read), pl.Float64)
-        return read.cast(pl.Float64).fill_nan(None).alias(column.name)
+            return pl.Series([None] * len(read), dtype=pl.Float64)
+        return read.cast(pl.Float64).fill_nan(None)
 
-    def _wrong_type(self, column: pl.Series, wanted: str) -> InputError:
+    def _wrong_type(self, name: str, column: pl.Series, wanted: str) -> InputError:
         return InputError(
-            f"{self.table.label}: the model needs {wanted} in the column {column.name!r}, and its type is "
+            f"{self.table.label}: the model needs {wanted} in the column {name!r}, and its type is "
             f"{kind_of(column.dtype)}. Convert it."
         )

@@ -25,6 +25,8 @@ class Need(NamedTuple):
     column: str
     role: Role
     option: str
+    spelled: bool = False
+    """Whether text that is read as dates is also needed as it was written."""
 
 
 def as_list(value: Any) -> Any:

@@ -1,7 +1,8 @@
 """Rows that have been read, as ingest hands them to validation and analysis."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -15,6 +16,16 @@ def named(*names: str) -> pl.Expr:
     if not any(patterns):
         return pl.col(names[0]) if len(names) == 1 else pl.col(names)
     return pl.selectors.matches(f"^({'|'.join(pl.escape_regex(name) for name in names)})$").as_expr()
+
+
+def plain(column: pl.Series) -> pl.Series:
+    """Name a user's column `value`. Most methods of a series call `pl.col` with its name."""
+    return column.alias("value")
+
+
+def spelling_of(name: str) -> str:
+    """Name the column in which a block holds dates as they were written, until they have been validated."""
+    return f"{ROW}{name}"
 
 
 @dataclass(frozen=True)
@@ -33,8 +44,18 @@ class Dataset:
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Dataset":
         """Wrap a frame that already has its `ROW` column."""
-        schema = pl.Schema({name: dtype for name, dtype in frame.schema.items() if name != ROW})
+        schema = pl.Schema({name: dtype for name, dtype in frame.schema.items() if not name.startswith(ROW)})
         return cls((frame.lazy(),), schema, frame.height)
+
+    @cached_property
+    def spelled(self) -> list[str]:
+        """The columns whose `spelling_of` the blocks hold too."""
+        held = self.blocks[0].collect_schema()
+        return [name for name in self.schema if spelling_of(name) in held]
+
+    def without_spellings(self) -> "Dataset":
+        texts = list(map(spelling_of, self.spelled))
+        return replace(self, blocks=tuple(block.drop(texts) for block in self.blocks)) if texts else self
 
     def scan(self) -> pl.LazyFrame:
         """All rows as one query, for summaries that polars can stream."""

@@ -1,5 +1,6 @@
 """Columns from Python values, which sheets, SQL rows, JSON and pandas' object columns may mix freely."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -7,9 +8,11 @@ from typing import Any
 
 import polars as pl
 
+from plumbstat.ingest.values.numbers import EITHER_WAY
 from plumbstat.ingest.values.spellings import means_missing
 
 _NUMBERS = {int, float, Decimal}
+_COMMA = re.compile(r"\d,\d")
 
 
 def column_of(name: str, values: Sequence[Any], decimal: str | None) -> pl.Series:
@@ -32,7 +35,14 @@ def column_of(name: str, values: Sequence[Any], decimal: str | None) -> pl.Serie
             return pl.Series(name, [moment and moment.astimezone(UTC) for moment in moments])
         if zoned == {False}:
             return pl.Series(name, moments)
-    return pl.Series(name, [None if value is None else as_text(value, decimal) for value in values], pl.String)
+    texts = [None if value is None else as_text(value, decimal) for value in values]
+    if float in kinds and not decimal and any(type(value) is str and _COMMA.search(value) for value in values):
+        # Beside text such as 2,5 the number 1.234 would pass for thousands, which 1.2340 cannot.
+        texts = [
+            f"{text}0" if type(value) is float and re.match(EITHER_WAY, str(text)) else text
+            for value, text in zip(values, texts, strict=True)
+        ]
+    return pl.Series(name, texts, pl.String)
 
 
 def as_text(value: Any, decimal: str | None = None) -> str:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +19,18 @@ IN_MEMORY = "the table"
 
 
 @contextmanager
-def reading(label: str) -> Iterator[None]:
-    """Turn polars' complaint about a damaged file into ours."""
+def reading(label: str, *others: type[Exception]) -> Iterator[None]:
+    """Turn polars' complaint, or another library's, about a damaged file into ours."""
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *others) as error:
         raise InputError(f"{label} cannot be read: {first_line(error)}. Check that it is complete.") from None
 
 
 def open_parquet(path: Path, *, partitioned: bool) -> Table:
     """With `partitioned`, folders named as year=2024 give columns."""
-    return _open_scan(str(path), pl.scan_parquet(path, glob=False, hive_partitioning=partitioned), "Read as Parquet.")
+    scan = pl.scan_parquet(path, glob=False, hive_partitioning=partitioned)
+    return replace(_open_scan(str(path), scan, "Read as Parquet."), parquet=path)
 
 
 def open_arrow(path: Path, *, stream: bool) -> Table:
@@ -87,11 +89,11 @@ def _open_pandas(frame: Any) -> Table:
                 values = frame.index.get_level_values(levels[name]).to_series()
             else:
                 values = frame.iloc[:, names.index(name)]
-            column = _from_pandas(values).alias(name)
+            column = _from_pandas(values)
             predictor = {need.role for need in needs} - {Role.ANY} == {Role.PREDICTOR}
             if predictor and values.dtype.name == "category" and column.dtype.is_numeric():
                 column = column.cast(pl.String).cast(pl.Enum(column.drop_nulls().unique().sort().cast(pl.String)))
-            columns.append(column)
+            columns.append(column.alias(name))
         return _rows(columns)
 
     return Table(IN_MEMORY, [*levels, *names], load, typed=True)

@@ -100,7 +100,7 @@ def _texts(row: Sequence[Any]) -> list[str]:
 
 def _column(name: str, cells: list[Any], decimal: str | None) -> pl.Series:
     """A sheet stores every number as a float, so whole ones become integers."""
-    column = column_of(name, cells, decimal)
+    column = column_of("value", cells, decimal)
     if column.dtype == pl.Float64 and ((column == column.floor()) & (column.abs() < 2**53)).all():
-        return column.cast(pl.Int64)
-    return column
+        column = column.cast(pl.Int64)
+    return column.alias(name)

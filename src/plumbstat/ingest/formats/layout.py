@@ -11,6 +11,7 @@ from plumbstat.errors import InputError
 from plumbstat.ingest.table import Rows
 from plumbstat.ingest.values import numbers
 from plumbstat.ingest.values.spellings import means_missing, tidied
+from plumbstat.records.dataset import plain
 
 Cells = Sequence[str]
 
@@ -102,7 +103,7 @@ def without_totals(rows: Rows, last: Cells, others: Sequence[Cells]) -> Rows:
     unlabelled = at > 0 and len(others) > 3 and all(row[0] for row in others)
     if not labelled and not unlabelled:
         return rows
-    sums = [verdict for column in rows.frame if (verdict := _ends_in_sum(column)) is not None]
+    sums = [verdict for column in rows.frame if (verdict := _ends_in_sum(plain(column))) is not None]
     if any(sums) if labelled else (sums and all(sums)):
         note = "The last row holds totals and was left out."
         return replace(rows, frame=rows.frame.head(-1), notes=[*rows.notes, note])

@@ -9,9 +9,10 @@ import polars as pl
 
 from plumbstat.errors import InputError, counted, listing
 from plumbstat.ingest.kinds import kind_of
-from plumbstat.ingest.table import Rows, Table, Wanted
+from plumbstat.ingest.table import NEAR_NAME, Rows, Table, Wanted, respelled
 from plumbstat.ingest.values import numbers
 from plumbstat.ingest.values.spellings import is_marker, tidied
+from plumbstat.records.dataset import plain
 
 
 def join_tables(label: str, tables: Sequence[Table]) -> Table:
@@ -37,9 +38,11 @@ def check_names(tables: Sequence[Table], wanted: Wanted) -> None:
     for table in tables:
         if lacking := [name for name in wanted if name not in table.names]:
             other = next(other for other in tables if lacking[0] in other.names)
+            near = respelled(lacking[0], table.names)
+            found = NEAR_NAME.format(near) if near else f"Its columns are {listing(table.names, most=20)}."
             raise InputError(
-                f"{table.label} has no column {lacking[0]!r}, which {other.label} has. Its columns are "
-                f"{listing(table.names, most=20)}. Give the files the same columns, or narrow the data's `path`."
+                f"{table.label} has no column {lacking[0]!r}, which {other.label} has. {found} "
+                "Give the files the same columns, or narrow the data's `path`."
             )
 
 
@@ -77,7 +80,7 @@ def _join_rows(parts: list[Rows]) -> Rows:
     marks = cache(lambda: {part.mark() for part in parts} - {None})
     frames = [part.frame for part in parts]
     has_commas = (
-        column.str.contains(r"\d[.,]\d").any() for frame in frames for column in frame.select(pl.col(pl.String))
+        plain(column).str.contains(r"\d[.,]\d").any() for frame in frames for column in frame.select(pl.col(pl.String))
     )
     if any(has_commas) and len(marks()) > 1:
         frames = [pl.DataFrame([_with_points(column, part.mark()) for column in part.frame]) for part in parts]
@@ -99,11 +102,11 @@ def _with_points(column: pl.Series, mark: str | None) -> pl.Series:
     """Read numbers by their own file's decimal mark, where the files have different ones."""
     if column.dtype != pl.String or mark is None:
         return column
-    text = tidied(column)
+    text = tidied(plain(column))
     digits = numbers.bare(text)
     read = numbers.as_numbers(digits, mark)
     if not text.str.contains("[.,]").any() or not (read.is_not_null() | is_marker(text)).fill_null(True).all():
         return column
     # A fourth decimal keeps 1.234 from being read again the other way.
-    plain = read.cast(pl.String).str.replace(r"^(-?[0-9]+\.[0-9]{3})$", "${1}0")
-    return (plain + numbers.units(text).fill_null("")).alias(column.name)
+    pointed = read.cast(pl.String).str.replace(r"^(-?[0-9]+\.[0-9]{3})$", "${1}0")
+    return (pointed + numbers.units(text).fill_null("")).alias(column.name)

@@ -36,7 +36,7 @@ def convert(column: pl.Series, context: Context, rows: pl.Series | None = None) 
             read = _as_flags(read) if context.role is Role.FLAG else as_steps_or_dates(read, context)
         except Unclear as unclear:
             raise Unclear(column.filter(read == unclear.value)[0], unclear.finding) from None
-    return read.alias(column.name)
+    return read
 
 
 def depends_on_values(dtype: pl.DataType, context: Context) -> bool:

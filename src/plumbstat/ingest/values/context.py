@@ -28,7 +28,6 @@ class Unclear(Exception):
 
 @dataclass(frozen=True)
 class Context:
-    name: str
     needs: Sequence[Need]
     source: DataSource
     typed: bool

@@ -40,7 +40,7 @@ def _dates(text: pl.Series, first: str, context: Context) -> pl.Series | None:
     if context.role is Role.NUMBER or len(first) not in _ISO or first[10:11] not in "T ":
         return None
     spelling = _ISO[len(first)].format(first[10:11])
-    read = text.str.strptime(pl.Date if len(first) == 10 else pl.Datetime("us"), spelling, strict=False)
+    read = text.str.strptime(pl.Date if len(first) == 10 else pl.Datetime("us"), spelling, strict=False, cache=False)
     # The parser would take 24-01-31 for a date in the year 24.
     return simplified(read) if (read.to_frame().min().to_series().dt.year() >= 1000).any() else None
 
