@@ -4,6 +4,7 @@ import great_expectations as gx
 import numpy as np
 import polars as pl
 import pytest
+from great_expectations.data_context.data_context.context_factory import project_manager
 from great_expectations.expectations.registry import get_expectation_impl, list_registered_expectation_implementations
 
 from plumbstat.ingest.validation import columns, pieces
@@ -122,6 +123,13 @@ def test_too_many_duplicates_to_confirm_are_still_counted(judged, monkeypatch):
     monkeypatch.setattr(pieces, "PIECE_ROWS", 20)
     monkeypatch.setattr(columns, "MOST_CANDIDATES", 2)
     assert judged(FRAME, "compound_columns_to_be_unique", block_rows=30, column_list=["a", "b", "tag"]) == whole
+
+
+def test_no_data_context_is_needed_and_the_callers_is_left_alone(judged):
+    for context in None, gx.get_context(mode="ephemeral"):
+        project_manager.set_project(context)
+        assert judged(FRAME, "column_values_to_not_be_null", column="x")["rows"] == [4, 19, 20]
+        assert vars(project_manager)["_ProjectManager__project"] is context
 
 
 def test_the_catalogue_is_the_librarys():

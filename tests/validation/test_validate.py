@@ -6,6 +6,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -135,6 +136,62 @@ LATE = [datetime(2024, 1, 31, 23, 30, tzinfo=BERLIN), datetime(2024, 2, 1, 0, 30
 def test_values_are_read_as_their_column_is_typed(judged, values, name, arguments):
     found = judged({"v": values}, f"column_values_to_{name}", column="v", **arguments)
     assert (found["rows_checked"], found["rows"]) == (2, [1])
+
+
+@pytest.mark.parametrize(
+    ("values", "sortable"),
+    [
+        (["007", "010", "009"], True),
+        (["A1", "B", "A2"], True),
+        (["2024-01-31", "2024-02-02", "2024-02-01"], True),
+        (["10", "11", "9"], False),
+        (["10", "11", "unknown"], False),
+        (["01/02/2024", "02/01/2024", "03/01/2024"], False),
+    ],
+)
+def test_text_is_put_in_order_only_where_that_is_the_order_of_its_values(judged, values, sortable):
+    frame = {"v": values, "before": [None, *values[:-1]]}
+    pair = {"column_A": "v", "column_B": "before", "ignore_row_if": "either_value_is_missing"}
+    for name, arguments in ("values_to_be_increasing", {"column": "v"}), ("pair_values_a_to_be_greater_than_b", pair):
+        found = judged(frame, f"column_{name}", block_rows=2, **arguments)
+        assert found["rows"] == [2] if sortable else "cannot put the text" in found["message"]
+
+
+def test_a_pair_with_a_column_that_is_empty_this_time(judged):
+    frame = {"end": pl.Series([None], dtype=pl.String), "start": [date(2024, 1, 1)]}
+    pair = {"name": "column_pair_values_a_to_be_greater_than_b", "column_A": "end", "column_B": "start"}
+    assert judged(frame, **pair, ignore_row_if="either_value_is_missing")["success"]
+    assert judged(frame, **pair)["rows"] == [0]
+
+
+def test_a_time_is_compared_with_a_date_on_its_own_clock(judged):
+    frame = {"shipped": LATE, "due": [date(2024, 2, 1)] * 2}
+    assert judged(frame, "column_pair_values_a_to_be_greater_than_b", column_A="shipped", column_B="due")["rows"] == [0]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("column_value_z_scores_to_be_less_than", {"threshold": 3, "double_sided": True}),
+        ("column_values_to_not_be_outliers", {"method": "std"}),
+        ("column_values_to_not_be_outliers", {}),
+    ],
+)
+def test_an_infinite_value_is_an_outlier_and_hides_no_other(judged, name, arguments):
+    assert judged({"v": [float("inf"), 100.0, *[1, 2, 3] * 9]}, name, column="v", **arguments)["rows"] == [0, 1]
+    assert judged({"v": [0.1] * 7}, name, column="v", **arguments)["success"]
+
+
+def test_patterns_are_pythons_under_the_strings_of_pandas_3(judged):
+    with pd.option_context("future.infer_string", True):
+        assert judged({"v": ["Zürich"]}, "column_values_to_match_regex", column="v", regex=r"^\w+$")["success"]
+
+
+def test_every_failing_row_is_found_past_the_librarys_limit_on_lists(validated):
+    frame = {"x": range(1000), "code": [f"c{number}" for number in range(1000)]}
+    rules = [FINITE | {"column": "x"}, {"type": "expect_column_value_lengths_to_equal", "column": "code", "value": 2}]
+    kept = [validated(frame, [rule | {"on_failure": "drop"}]).dataset.height for rule in rules]
+    assert kept == [101, 10]
 
 
 def test_figures_of_dates_are_reported_as_dates(judged):

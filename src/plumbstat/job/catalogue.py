@@ -4,6 +4,7 @@ They are declared here so that a job is checked, and a schema offered to editors
 takes seconds to load. A test holds the table to the library's own.
 """
 
+import re
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -33,6 +34,7 @@ class Signature(NamedTuple):
         return f"{self.required} {self.optional}".split()
 
 
+ON_TEXT = re.compile("regex|like_pattern|lengths|parseable|json_schema|strftime")
 BOUNDS = "min_value max_value strict_min strict_max"
 PAIR = "column_A column_B"
 

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, model_validator
 from plumbstat.errors import suggestion
 from plumbstat.job.arguments import arguments_model
 from plumbstat.job.base import Model, Need, Role
-from plumbstat.job.catalogue import CATALOGUE, NEED_A_DATABASE, QUERY, Scope
+from plumbstat.job.catalogue import CATALOGUE, NEED_A_DATABASE, ON_TEXT, QUERY, Scope
 from plumbstat.job.conditions import query_condition, row_condition
 from plumbstat.job.faults import Fault, checked, shown
 from plumbstat.job.filter import Condition, columns_in
@@ -58,6 +58,11 @@ class Expectation(Model):
         return CATALOGUE[self.type].scope
 
     @property
+    def on_text(self) -> bool:
+        """Whether it judges how values are spelled."""
+        return ON_TEXT.search(self.type) is not None
+
+    @property
     def condition(self) -> Condition | None:
         """Which rows it applies to, if not all."""
         return row_condition(given) if (given := self.arguments.get("row_condition")) else None
@@ -89,7 +94,7 @@ def expectation_needs(expectations: Sequence[Expectation], available: Sequence[s
     for position, rule in enumerate(expectations, 1):
         sees_layout = rule.type.startswith("expect_table_column") or "column_index" in rule.arguments
         names = available if sees_layout else rule.columns
-        needs += [Need(name, Role.ANY, f"expect[{position}]") for name in names if name not in absent]
+        needs += [Need(name, Role.ANY, f"expect[{position}]", rule.on_text) for name in names if name not in absent]
     return needs
 
 

@@ -34,7 +34,7 @@ def validate(dataset: Dataset, job: Job, base: Path) -> Validated:
         tally = (removals if rule.on_failure == "drop" else others).pop(0)
         entries.append(tabulate.expectation_entry(tally, source, job.report.raw_rows))
     tables = tabulate.tables(entries) | ({} if dropped is None else {"dropped": dropped})
-    return Validated(kept, any(entry.outcome == "blocked" for entry in entries), tables)
+    return Validated(kept.without_spellings(), any(entry.outcome == "blocked" for entry in entries), tables)
 
 
 def default_suite(needs: Sequence[Need]) -> list[Expectation]:

@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from plumbstat.ingest.validation import summaries
-from plumbstat.ingest.validation.pieces import column_of, is_small, pieces_for
+from plumbstat.ingest.validation.pieces import is_small, pieces_for
 from plumbstat.ingest.validation.question import Question
 from plumbstat.ingest.validation.rows import judge_rows
 from plumbstat.ingest.validation.tally import CouldNotRun, Tally
 from plumbstat.ingest.validation.values import restored
-from plumbstat.records.dataset import Dataset
+from plumbstat.records.dataset import Dataset, plain
 
 IN_COLUMN_UNITS = re.compile("column_(min|max|mean|median|quantile|distinct|most)")
 MOST_CANDIDATES = 2_000_000
@@ -24,7 +24,7 @@ MOST_CANDIDATES = 2_000_000
 
 def judge_column(tally: Tally, question: Question, dataset: Dataset) -> None:
     name = tally.rule.subjects[0]
-    parts = (question.convert(column_of(piece, name)) for piece in pieces_for(tally.rule, dataset))
+    parts = (question.convert(plain(piece[name])) for piece in pieces_for(tally.rule, dataset))
     if is_small(dataset) or "kl_divergence" in question.name:
         column = pl.concat([question.convert(pl.Series([], dtype=dataset.schema[name])), *parts])
         column = column if "non_null" in question.name else column.drop_nulls()
@@ -44,11 +44,10 @@ def judge_column(tally: Tally, question: Question, dataset: Dataset) -> None:
 
 def judge_spread(tally: Tally, question: Question, dataset: Dataset) -> None:
     """Find the rows that lie far from the rest of their column."""
-    if is_small(dataset):
-        _judge_at_once(tally, question, list(pieces_for(tally.rule, dataset)))
-        return
-    parts = (question.convert(column_of(piece, tally.rule.subjects[0])) for piece in pieces_for(tally.rule, dataset))
-    window = summaries.window(question, summaries.gathered(parts, dataset.height))
+    parts = (question.convert(plain(piece[tally.rule.subjects[0]])) for piece in pieces_for(tally.rule, dataset))
+    # Given an infinite value, the library would find no spread, and so pass every row.
+    finite = (part.filter(part.is_finite()) for part in parts)
+    window = summaries.window(question, summaries.gathered(finite, dataset.height))
     between = replace(question, name="expect_column_values_to_be_between", arguments={"column": "c0", **window})
     for piece in pieces_for(tally.rule, dataset):
         judge_rows(tally, between, piece)
@@ -81,7 +80,7 @@ def judge_repeats(tally: Tally, question: Question, dataset: Dataset) -> None:
 def _keyed(tally: Tally, question: Question, piece: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
     """Return the rows that count, and a hash of each."""
     keys = pl.DataFrame(
-        [question.convert(column_of(piece, name)).alias(f"c{n}") for n, name in enumerate(tally.rule.subjects)]
+        [question.convert(plain(piece[name])).alias(f"c{n}") for n, name in enumerate(tally.rule.subjects)]
     )
     ignore = question.arguments.get("ignore_row_if", "all_values_are_missing")
     if ignore != "never" and any(key.has_nulls() for key in keys):

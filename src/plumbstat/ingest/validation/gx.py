@@ -35,10 +35,10 @@ def ask(
 ) -> tuple[bool, dict[str, Any]]:
     """Return the verdict and its details, which list the first failing rows or `every_row`.
 
-    A validator is made for each call, without a data context: a context would fingerprint the frame, which costs
-    more time and memory than most expectations do, and one that is shared between threads mixes up their results.
+    The library's `Batch.validate` ends in the same call, but by way of a data context. That hashes every row first,
+    which costs more time and memory than most expectations do, and it replaces the calling program's own context.
     """
-    # The stated dtype keeps pandas 3 from turning text into Arrow strings, whose regular expressions differ.
+    # The stated dtype keeps pandas 3 from converting text.
     frame = pd.DataFrame(
         {key: pd.Series(values, dtype=values.dtype, copy=False) for key, values in columns.items()}, copy=False
     )
@@ -53,7 +53,8 @@ def ask(
     }
     configuration = ExpectationConfiguration(name, {**arguments, "result_format": detail})
     try:
-        with warnings.catch_warnings(action="ignore"):
+        # Pandas 3 would match patterns on Arrow strings, for which é is no letter.
+        with warnings.catch_warnings(action="ignore"), pd.option_context("mode.string_storage", "python"):
             (result,) = validator.graph_validate([configuration], {"catch_exceptions": True, "result_format": detail})
         reason = _exception_in(result.exception_info or {})
     except (ValueError, GreatExpectationsError) as error:

@@ -1,7 +1,7 @@
 """An expectation in the form in which Great Expectations is asked it, for columns of known types."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -14,10 +14,13 @@ from plumbstat.ingest.validation.tally import CouldNotRun
 from plumbstat.ingest.validation.values import DATES, NUMBERS, as_text, comparable, value_for
 from plumbstat.job.expect import Expectation
 
-ON_TEXT = re.compile("regex|like_pattern|lengths|parseable|json_schema|strftime")
+Types = Mapping[str, pl.DataType]
+
 ON_NUMBERS = re.compile("mean|median|stdev|sum_to|quantile|z_scores|outliers")
+COMPARES = re.compile("greater_than|to_be_equal")
 BOUNDED_BY_VALUES = re.compile("column_(values|min|max|mean|median)_to_be_between")
-SPELLING_GONE = "Every value was read as a date, so the format itself was not checked."
+TEXT_HINT = " If that stands for numbers or dates, see the data's missing, decimal and date_format."
+NO_SPELLING = "The source stores dates and not text, so they have no format to check."
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Question:
         return ask(self.name, self.arguments, {f"c{n}": array for n, array in enumerate(arrays)}, every_row=every_row)
 
 
-def question_for(rule: Expectation, schema: pl.Schema) -> Question:
+def question_for(rule: Expectation, schema: Types) -> Question:
     arguments = {key: value for key, value in rule.arguments.items() if key not in ("row_condition", "mostly")}
     places = {"column": "c0", "column_A": "c0", "column_B": "c1"}
     arguments |= {key: place for key, place in places.items() if key in arguments}
@@ -48,11 +51,18 @@ def question_for(rule: Expectation, schema: pl.Schema) -> Question:
     if "like_pattern" in rule.type:
         return Question(rule.type.replace("like_pattern", "regex"), _like_as_regex(arguments), as_text)
     if "strftime_format" in arguments and kind_of(schema[rule.subjects[0]]) in DATES:
-        return Question("expect_column_values_to_be_dateutil_parseable", {"column": "c0"}, as_text, SPELLING_GONE)
-    if ON_TEXT.search(rule.type):
+        return Question("expect_column_values_to_be_dateutil_parseable", {"column": "c0"}, as_text, NO_SPELLING)
+    if rule.on_text:
         return Question(rule.type, arguments, as_text)
     _check_types(rule, schema)
-    return Question(rule.type, arguments | _typed_values(rule, schema))
+    zoned = {bool(getattr(schema[name], "time_zone", None)) for name in rule.subjects}
+    mixed = len(zoned) > 1 and COMPARES.search(rule.type)
+    return Question(rule.type, arguments | _typed_values(rule, schema), _on_its_clock if mixed else comparable)
+
+
+def _on_its_clock(column: pl.Series) -> pl.Series:
+    """Beside a date, or a time without a zone, a time counts as its own clock shows it and not as UTC."""
+    return comparable(column.dt.replace_time_zone(None) if column.dtype == pl.Datetime else column)
 
 
 def _array(column: pl.Series) -> np.ndarray:
@@ -81,20 +91,20 @@ def _like_as_regex(arguments: dict[str, Any]) -> dict[str, Any]:
     return arguments
 
 
-def _check_types(rule: Expectation, schema: pl.Schema) -> None:
+def _check_types(rule: Expectation, schema: Types) -> None:
     kinds = {name: kind_of(schema[name]) for name in rule.subjects}
     usable = NUMBERS if re.search("stdev|sum_to", rule.type) else (*NUMBERS, *DATES)
     for name, kind in kinds.items():
         if kind not in usable and (BOUNDED_BY_VALUES.search(rule.type) or ON_NUMBERS.search(rule.type)):
-            hint = " If it holds them, see the data's missing, decimal and date_format." * (kind == "text")
+            hint = TEXT_HINT * (kind == "text")
             wanted = "numbers or dates" if "date" in usable else "numbers"
             raise CouldNotRun(f"It needs {wanted}, and the type of {name!r} is {kind}.{hint}")
     families = {"number" if kind in NUMBERS else "date" if kind in DATES else kind for kind in kinds.values()}
-    if len(families) > 1 and re.search("greater_than|to_be_equal", rule.type):
+    if len(families) > 1 and COMPARES.search(rule.type):
         raise CouldNotRun(f"It cannot compare columns of the types {' and '.join(sorted(families))}.")
 
 
-def _typed_values(rule: Expectation, schema: pl.Schema) -> dict[str, Any]:
+def _typed_values(rule: Expectation, schema: Types) -> dict[str, Any]:
     given = rule.arguments
 
     def typed(written: str | None, subject: int = 0, *, end_of_day: bool = False) -> Any:

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from plumbstat.ingest.validation.pieces import column_of
 from plumbstat.ingest.validation.question import Question
 from plumbstat.ingest.validation.tally import Tally
 from plumbstat.job.catalogue import Scope
+from plumbstat.records.dataset import plain
 
 
 def judge_rows(tally: Tally, question: Question, frame: pl.DataFrame) -> None:
@@ -14,7 +14,7 @@ def judge_rows(tally: Tally, question: Question, frame: pl.DataFrame) -> None:
         frame = without_nulls(frame, rule.subjects[0])
     if not frame.height:
         return
-    columns = [question.convert(column_of(frame, name)) for name in rule.subjects]
+    columns = [question.convert(plain(frame[name])) for name in rule.subjects]
     if rule.scope is Scope.ROW and len(columns) == 1 and (columns[0].dtype == pl.String or "null" in rule.type):
         _judge_distinct(tally, question, frame, columns[0])
         return
@@ -26,7 +26,7 @@ def judge_rows(tally: Tally, question: Question, frame: pl.DataFrame) -> None:
 
 def without_nulls(frame: pl.DataFrame, name: str) -> pl.DataFrame:
     """Great Expectations passes over them anyway, and with them pandas would turn whole numbers into floats."""
-    return frame.filter(column_of(frame, name).is_not_null()) if frame[name].has_nulls() else frame
+    return frame.filter(plain(frame[name]).is_not_null()) if frame[name].has_nulls() else frame
 
 
 def _judge_distinct(tally: Tally, question: Question, frame: pl.DataFrame, column: pl.Series) -> None:

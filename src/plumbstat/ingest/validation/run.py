@@ -5,15 +5,17 @@ from contextlib import contextmanager
 
 import polars as pl
 
+from plumbstat.errors import listing
+from plumbstat.ingest.kinds import kind_of
 from plumbstat.ingest.validation.columns import judge_column, judge_repeats, judge_spread
 from plumbstat.ingest.validation.layout import judge_table
 from plumbstat.ingest.validation.pieces import applying, matching, pieces
-from plumbstat.ingest.validation.question import Question, question_for
+from plumbstat.ingest.validation.question import TEXT_HINT, Question, question_for
 from plumbstat.ingest.validation.rows import judge_rows, without_nulls
 from plumbstat.ingest.validation.tally import CouldNotRun, Tally
 from plumbstat.job.catalogue import Scope
 from plumbstat.job.expect import Expectation
-from plumbstat.records.dataset import Dataset
+from plumbstat.records.dataset import Dataset, plain
 
 WHOLE = {Scope.REPEATS: judge_repeats, Scope.SPREAD: judge_spread, Scope.COLUMN: judge_column}
 
@@ -43,16 +45,35 @@ def run_expectations(dataset: Dataset, rules: Sequence[Expectation]) -> list[Tal
 
 def _question(rule: Expectation, dataset: Dataset) -> Question | None:
     """Return None where there is nothing to ask."""
+    types = {name: dataset.schema[name] for name in rule.subjects}
+    if rule.on_text and rule.subjects[0] in dataset.spelled:
+        types[rule.subjects[0]] = pl.String()
     try:
-        return question_for(rule, dataset.schema)
+        question = question_for(rule, types)
     except CouldNotRun:
         # A column without values shows no type, and is read as text.
-        name, *others = rule.subjects
-        if others or any(piece[name].count() for piece in pieces(dataset, [name])):
-            raise
-        if rule.scope.names_rows:
-            return None
-        raise CouldNotRun(f"The column {name!r} has no values.") from None
+        filled = {name: dtype for name, dtype in types.items() if any(map(len, _values(dataset, [name])))}
+        if not filled and len(types) == 1:
+            if rule.scope.names_rows:
+                return None
+            raise CouldNotRun(f"The column {rule.subjects[0]!r} has no values.") from None
+        question = question_for(rule, dict.fromkeys(types, next(iter(filled.values()), pl.Float64())) | filled)
+    if rule.scope is Scope.ORDER or "greater_than" in rule.type:
+        _check_sortable(dataset, [name for name, dtype in types.items() if kind_of(dtype) == "text"])
+    return question
+
+
+def _values(dataset: Dataset, names: Sequence[str]) -> Iterator[pl.Series]:
+    return (plain(piece[name]).drop_nulls() for name in names for piece in pieces(dataset, [name]))
+
+
+def _check_sortable(dataset: Dataset, names: Sequence[str]) -> None:
+    """Refuse text whose alphabetical order is not that of its values, as with 9 and 10, or 01/02/2024."""
+    forms: list[str] | None = None
+    for text in (values.cast(pl.String) for values in _values(dataset, names) if len(values)):
+        forms = forms or [r"^\p{L}", r"^\d{4}-\d\d-\d\d", r"^\d\d:\d\d", rf"^\d{{{min(len(text[0]), 99)}}}$"]
+        if not (forms := [form for form in forms if text.str.contains(form).all()]):
+            raise CouldNotRun(f"It cannot put the text of {listing(map(repr, names))} in order.{TEXT_HINT}")
 
 
 def _run_by_row(dataset: Dataset, asked: Sequence[tuple[Tally, Question]]) -> None:

@@ -1,6 +1,7 @@
 """Summarise a long column, piece by piece and in place, into what decides an expectation. Definitions are pandas'."""
 
 import math
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -62,17 +63,15 @@ def _quantiles(question: Question, values: np.ndarray) -> tuple[Question, pl.Ser
 
 @np.errstate(invalid="ignore", over="ignore")
 def window(question: Question, values: np.ndarray) -> dict[str, Any]:
-    """Give the bounds between which a value is no outlier."""
-    given, spread = question.arguments, _deviation(values)
-    if not len(values):
-        return {"min_value": -math.inf}
+    """Give the bounds between which a value is no outlier, from a column's finite values."""
+    given = question.arguments
+    if not len(values) or values.min() == values.max():
+        return {"min_value": -sys.float_info.max, "max_value": sys.float_info.max}
     if "threshold" not in given and given.get("method", "iqr") == "iqr":
         low, high = np.quantile(values, [0.25, 0.75], overwrite_input=True).tolist()
         reach = given.get("multiplier", 1.5) * (high - low)
         return {"min_value": low - reach, "max_value": high + reach}
-    if not spread or math.isnan(spread):
-        return {"min_value": -math.inf}
-    mean, reach = float(values.mean()), given.get("threshold", given.get("multiplier", 1.5)) * spread
+    mean, reach = float(values.mean()), given.get("threshold", given.get("multiplier", 1.5)) * _deviation(values)
     if not given.get("double_sided", True):
         return {"max_value": mean + reach, "strict_max": True}
     return {"min_value": mean - abs(reach), "max_value": mean + abs(reach), "strict_min": True, "strict_max": True}

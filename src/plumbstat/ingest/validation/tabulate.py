@@ -7,11 +7,10 @@ import polars as pl
 
 from plumbstat.errors import listing
 from plumbstat.ingest.guards import Breach
-from plumbstat.ingest.validation.pieces import column_of
 from plumbstat.ingest.validation.tally import Tally
 from plumbstat.ingest.validation.values import as_text
 from plumbstat.ingest.validation.words import finding_text, rule_text, share_text
-from plumbstat.records.dataset import ROW
+from plumbstat.records.dataset import ROW, plain
 from plumbstat.tables.validation import TABLES
 
 GUARDS = {
@@ -115,7 +114,7 @@ def _remedy(tally: Tally, source: str) -> str:
 
 
 def _failing_values(examples: pl.DataFrame) -> list[tuple[int, str | None, str | None]]:
-    texts = {name: as_text(column_of(examples, name)).str.slice(0, LONGEST_VALUE) for name in examples.columns}
+    texts = {name: as_text(plain(examples[name])).str.slice(0, LONGEST_VALUE) for name in examples.columns}
     del texts[ROW]
     return [(row, name, text[position]) for position, row in enumerate(examples[ROW]) for name, text in texts.items()]
 
