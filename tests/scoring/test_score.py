@@ -259,3 +259,30 @@ def test_fractions_of_32_bits_match_as_keys_and_levels():
 def test_a_workbook_is_scored(run, tmp_path):
     rows(9).write_excel(tmp_path / "new.xlsx")
     assert_allclose(plumbstat.score(run, tmp_path / "new.xlsx")[BANDS], plumbstat.score(run, rows(9))[BANDS])
+
+
+def scored_by_label(known, new, role):
+    """Which of the known labels each new one is taken for."""
+    which = np.arange(60) % len(known)
+    data = pl.DataFrame({"label": pl.Series(known).gather(which), "y": which + np.linspace(0, 0.01, 60)})
+    model = plumbstat.regress(
+        data, **{"by": {"formula": "y ~ 1", "by": "label"}, "C": {"formula": "y ~ C(label)"}}[role]
+    )
+    return plumbstat.score(model, pl.DataFrame({"label": new}))["predicted"].round().to_list()
+
+
+@pytest.mark.parametrize("role", ["by", "C"])
+@pytest.mark.parametrize(
+    ("known", "new", "expected"),
+    [
+        (["250.10", "250.2"], ["250.1", "250.20"], [None, None]),
+        (["250.1", "V10"], ["250.10", "250.1"], [None, 0]),
+        ([250.1, 7.0], ["250.10", "7.0", "007", "A"], [0, 1, None, None]),
+        (["250.10", "250.2"], [250.1, 250.2], [0, 1]),
+        ([7, 2**60, 2**60 + 1], [7.0, float(2**60 + 1)], [0, None]),
+        ([7, 2**25, 2**25 + 1], pl.Series([7, 2**25 + 1], dtype=pl.Float32), [0, None]),
+        ([7.0, 2.0**60], [7.0, 2.0**60], [0, 1]),
+    ],
+)
+def test_a_label_is_never_taken_for_its_neighbour(known, new, expected, role):
+    assert scored_by_label(known, new, role) == expected

@@ -26,13 +26,18 @@ def spellings(column: pl.Series) -> pl.Series:
 
 
 def _plain(labels: pl.Series) -> pl.Series:
-    """Take off what only a type adds: 7.0 is 7, TRUE is 1, and midnight is its date. 007 stays as it is."""
+    """Take off what only a type adds: 7.0 is 7, TRUE is 1, and midnight is its date. 007 and 1.10 stay as they are."""
     return (
-        labels.str.replace(r"^(-?[0-9]+)(?:\.0+|(\.[0-9]*[1-9])0+)$", "${1}${2}")
+        labels.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
         .str.replace("(?i)^true$", "1")
         .str.replace("(?i)^false$", "0")
         .str.replace("^([0-9]{4}-[0-9]{2}-[0-9]{2})[T ]00:00:00$", "${1}")
     )
+
+
+def _as_numbers(labels: pl.Series) -> pl.Series:
+    """What is left of labels once some program has read them as numbers."""
+    return _plain(labels).str.replace("^0+([0-9])", "${1}").str.replace(r"^(-?[0-9]+\.[0-9]*[1-9])0+$", "${1}")
 
 
 def _positions(labels: pl.Series, names: pl.Series) -> pl.Series:
@@ -58,20 +63,40 @@ class Labels:
         codes = self._found(values).cast(pl.Int32).fill_null(UNKNOWN)
         return column.replace_strict(values, codes, default=len(self.names), return_dtype=pl.Int32).to_numpy()
 
+    def codes_as_written(self, column: pl.Series, retyped: pl.Series | None) -> Ints:
+        """Match text as it is written, and what is left over as the numbers, dates or flags that it may stand for."""
+        codes = self.codes(column)
+        if retyped is None or UNKNOWN not in codes:
+            return codes
+        again = self.codes(retyped)
+        if retyped.dtype.is_float() and not self._are_numbers:
+            again = np.where(again == len(self.names), again, UNKNOWN)
+        return np.where(codes == UNKNOWN, again, codes)
+
     def _found(self, values: pl.Series) -> pl.Series:
         labels = spellings(values)
         if values.dtype.is_float():
             # As a number, 1.1 could have been the label 1.1 or the label 1.10.
-            found = _positions(labels, self._as_numbers)
+            found = _positions(labels, self._numbers)
             if values.dtype == pl.Float32:
                 # The model may have been fitted on the same numbers after they were widened to 64 bits.
-                return found.fill_null(self._found(values.cast(pl.Float64)))
-            return found
+                found = found.fill_null(self._found(values.cast(pl.Float64)))
+            return found.set(self._rounded_ids(values), None)
         if not (found := _positions(labels, self.names)).has_nulls():
             return found
         if values.dtype.is_integer() or values.dtype == pl.Boolean:
-            return found.fill_null(_positions(_plain(labels), self._as_numbers))
+            return found.fill_null(_positions(_plain(labels), self._numbers))
+        if self._are_numbers:
+            labels = labels.zip_with(labels.str.contains("^0[0-9]"), _as_numbers(labels))
         return found.fill_null(_positions(self._folded(labels), self._folded_names))
+
+    def _rounded_ids(self, values: pl.Series) -> pl.Series:
+        """A long id loses its last digits as a float, and would then pass for its neighbour."""
+        too_long = values.abs() >= (2**24 if values.dtype == pl.Float32 else 2**53)
+        if not too_long.any():
+            return too_long
+        ids = self._numbers.cast(pl.Int128, strict=False)
+        return too_long & (ids.cast(values.dtype).cast(pl.Int128, strict=False) != ids).any()
 
     def _folded(self, labels: pl.Series) -> pl.Series:
         return _plain(labels).str.to_lowercase() if self.any_case else _plain(labels)
@@ -81,17 +106,13 @@ class Labels:
         return self._folded(self.names)
 
     @cached_property
-    def _as_numbers(self) -> pl.Series:
-        """What is left of the names once some program has read them as numbers."""
-        return _plain(self.names).str.replace("^0+([0-9])", "${1}")
+    def _numbers(self) -> pl.Series:
+        return _as_numbers(self.names)
 
-
-def label_codes(labels: Labels, name: str, frame: pl.DataFrame, retyped: Mapping[str, pl.Series]) -> Ints:
-    """Match a column as it is written, and what is left over as the dates or flags that its text may stand for."""
-    codes = labels.codes(frame[name])
-    if name in retyped and (codes == UNKNOWN).any():
-        return np.where(codes == UNKNOWN, labels.codes(retyped[name]), codes)
-    return codes
+    @cached_property
+    def _are_numbers(self) -> bool:
+        """If not, the names were text, in which 1.1 and 1.10 are two versions or diagnoses."""
+        return not self.names.cast(pl.Float64, strict=False).has_nulls() and self._numbers.equals(self.names)
 
 
 class Keys:
@@ -110,7 +131,7 @@ class Keys:
         """Give each row's group, or `UNKNOWN`. A missing key is a value like any other."""
         if not self._labels:
             return np.zeros(frame.height, np.int32)
-        codes = [label_codes(labels, name, frame, retyped or {}) for name, labels in self._labels.items()]
+        codes = [own.codes_as_written(frame[name], (retyped or {}).get(name)) for name, own in self._labels.items()]
         return (
             group_numbers(pl.DataFrame(dict(zip(self._stored.columns, codes, strict=True))), self._stored)
             .cast(pl.Int32)

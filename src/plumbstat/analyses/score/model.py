@@ -15,7 +15,7 @@ from plumbstat.analyses.models.rows import Block, Rows, Tile
 from plumbstat.analyses.models.stored import StoredFits, read_model
 from plumbstat.analyses.models.survey import WEIGHT
 from plumbstat.analyses.models.variables import numbers
-from plumbstat.analyses.score.matching import UNKNOWN, Keys, Labels, label_codes
+from plumbstat.analyses.score.matching import UNKNOWN, Keys, Labels
 from plumbstat.analyses.workspace import Workspace
 from plumbstat.job.base import Analysis
 from plumbstat.job.models import ModelAnalysis
@@ -115,7 +115,7 @@ class Model:
         for variable in self.design.formula.variables:
             name = variable.columns[0]
             if known := self._levels.get(variable):
-                arrays[variable] = codes = label_codes(known, name, labels, retyped or {})
+                arrays[variable] = codes = known.codes_as_written(labels[name], (retyped or {}).get(name))
                 mark("missing_input", codes == len(known.names), f"The value of {name} is missing.")
                 mark("unseen_level", codes == UNKNOWN, f"The model never saw this level of {name}.")
             else:
