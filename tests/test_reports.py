@@ -4,6 +4,7 @@ import html
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -13,6 +14,8 @@ import pytest
 import plumbstat
 from plumbstat.job.kinds import KINDS
 from plumbstat.report import charts, lookup
+from plumbstat.report.analysis import analysis_blocks
+from plumbstat.report.blocks import Figure, Folded
 from plumbstat.report.grids import grid
 from plumbstat.report.numbers import number
 
@@ -56,6 +59,39 @@ def test_users_text_stays_text_and_nothing_is_loaded(tmp_path, kind, groups):
     assert page.count("<svg") == page.count("</svg>") >= page.count("<figcaption>") > 0
     assert not re.search(r"<(script|u|i)>", page)
     assert not re.search(r'(src|href)="(?!#|data:)|url\((?!#)|@import', page)
+
+
+def flat(blocks):
+    return [inner for block in blocks for inner in (flat(block.blocks) if isinstance(block, Folded) else [block])]
+
+
+def blocks_of(result, raw_rows=True):
+    return flat(analysis_blocks(replace(result._results, raw_rows=raw_rows)))
+
+
+@pytest.mark.parametrize("by", [[], ["key"]])
+@pytest.mark.parametrize("kind", sorted(set(OPTIONS) - {"classify", "roc"}))
+def test_without_raw_rows_no_table_or_chart_holds_a_rows_value(kind, by):
+    planted = pl.when(pl.int_range(pl.len()) == 159).then(987_654.0).otherwise(pl.col(MARKUP, "y")).name.keep()
+    rows = data(2, 80).with_columns(planted, t=pl.int_range(160))
+    result = getattr(plumbstat, kind)(rows, by=by, **OPTIONS[kind])
+    for raw_rows in (True, False):
+        assert bool(re.search(r"\b987,?654", repr(blocks_of(result, raw_rows)))) == raw_rows
+
+
+def test_without_raw_rows_a_group_of_one_row_has_no_mean():
+    result = plumbstat.describe(pl.DataFrame({"key": [0, 1, 1, 1, 1, 1], "pay": [987_654, 1, 2, 3, 4, 5]}), by="key")
+    assert ["987" in repr(blocks_of(result, raw_rows)) for raw_rows in (True, False)] == [True, False]
+
+
+@pytest.mark.parametrize("form", ["%B", "%b", "%Y-%m"])
+def test_a_score_by_month_is_drawn_and_listed_in_the_calendars_order(form):
+    months = pl.date_range(date(2024, 1, 1), date(2024, 12, 1), "1mo", eager=True).dt.strftime(form)
+    rows = data(12, 40).with_columns(key=months[np.arange(480) // 40])
+    blocks = blocks_of(plumbstat.roc(rows, by="key", **OPTIONS["roc"]))
+    chart = next(block for block in blocks if isinstance(block, Figure) and block.title.endswith("over time"))
+    assert [mark["x"] for mark in chart.spec["layer"][0]["data"]["values"]] == list(months)
+    assert [row[0] for row in blocks[-1].rows] == list(months)
 
 
 def test_a_report_of_ten_thousand_groups_is_small_and_lists_each(tmp_path):
@@ -108,15 +144,6 @@ def test_groups_estimates_are_given_in_the_datas_units():
     rows = pl.DataFrame({"key": key, "x": x, "y": x ** (key + 1) * rng.lognormal(sigma=1e-4, size=600)})
     said = repr(plumbstat.regress(rows, formula="log(y) ~ log(x)", by="key"))
     assert "10% in x goes with a rise of 21% in y in the median group, and the groups range from +10% to +33%" in said
-
-
-def test_a_lean_in_the_total_of_many_forecasts_is_told():
-    steps = np.arange(2000)
-    rows = pl.DataFrame({"key": steps // 100, "t": steps % 100, "y": np.random.default_rng(0).normal(100, 1, 2000)})
-    options = {"time": "t", "value": "y", "by": "key", "horizon": 10, "folds": 1, "period": "none"}
-    assert "Added up" not in repr(plumbstat.forecast(rows, **options))
-    doubled = rows.with_columns(pl.col("y") * (1 + (pl.col("t") >= 90)))
-    assert "the backtests ran 50% too low" in repr(plumbstat.forecast(doubled, **options))
 
 
 def ticks(layer):

@@ -11,6 +11,9 @@ from plumbstat.job.base import OptionsT
 from plumbstat.records.dataset import named
 from plumbstat.tables import key_names
 
+# A mean of fewer rows than this all but gives their values away.
+FEWEST_TOGETHER = 5
+
 
 @dataclass(frozen=True)
 class Results(Generic[OptionsT]):
@@ -37,6 +40,11 @@ class Results(Generic[OptionsT]):
     def count(self) -> int:
         """The number of groups, skipped ones included."""
         return self.tables["groups"].select(pl.len()).collect().item()
+
+    @property
+    def fewest_shown(self) -> int:
+        """How many rows a figure must stand for, if a report is to show it."""
+        return 1 if self.raw_rows else FEWEST_TOGETHER
 
     def first(self, name: str) -> dict[str, Any]:
         return self.tables[name].head(1).collect().row(0, named=True)

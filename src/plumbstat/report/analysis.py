@@ -56,6 +56,8 @@ def _one_group(results: Results[Analysis]) -> list[Block]:
             del headings["subject"]
         headings |= {"effect": "Effect", "p_adjusted": "Adjusted p"}
         blocks += [Heading("Checks"), grid(checks, headings, COMMON_TABLES["checks"], formats={"check": check_title})]
+        if checks.filter(pl.col("p_adjusted") < 0.05, verdict="pass").height:
+            blocks.append(Text("A check passes, however small its p, when what it finds does not matter.", True))
     if hasattr(view, "check_plots"):
         blocks += view.check_plots(results)
     return blocks + _exclusions(results)
@@ -78,19 +80,31 @@ def _checks_across_groups(results: Results[Analysis]) -> list[Block]:
 def _exceptions(results: Results[Analysis], found: pl.DataFrame, worst: pl.DataFrame) -> list[Block]:
     if worst.is_empty():
         return []
-    chosen = worst.filter(pl.col("wording").cum_count().over("wording") <= MOST_NAMED).head(MOST_EXCEPTIONS)
+    # A finding that many groups share word for word is given once.
+    chosen = worst.with_columns(sharing=pl.len().over("wording")).filter(pl.col("wording").is_first_distinct())
+    chosen = chosen.head(MOST_EXCEPTIONS)
+    alike = worst.filter(pl.col("wording").is_in(chosen["wording"].implode()))
+    alike = alike.filter(pl.col("wording").cum_count().over("wording").is_between(2, MOST_NAMED))
+    alike = alike.with_columns(
+        name=pl.Series(group_names(in_full(results, alike["position"]), results.keys), dtype=pl.String)
+    )
     shown, findings = in_full(results, chosen["position"]), []
-    for group, check, message in zip(chosen["group"], shown["check"], shown["message"], strict=True):
-        others = found.filter(pl.col("check") != check, group=group)["check"].unique(maintain_order=True)
-        findings.append(
-            message + f" Also: {listing(check_title(name).lower() for name in others)}." * (len(others) > 0)
-        )
+    for alarm, message in zip(chosen.iter_rows(named=True), shown["message"], strict=True):
+        parts = [message]
+        if names := alike.filter(wording=alarm["wording"])["name"].to_list():
+            parts.append(f"The same goes for {listing_first(names, alarm['sharing'] - 1)}.")
+        others = found.filter(pl.col("check") != alarm["check"], group=alarm["group"])["check"]
+        if len(others):
+            titles = listing(check_title(name).lower() for name in others.unique(maintain_order=True))
+            parts.insert(1, f"Also: {titles}.")
+        findings.append(" ".join(parts))
     shown = shown.with_columns(message=pl.Series(findings))
     headings = {"check": "Check", "verdict": "Verdict", "message": "Finding"}
-    rest = f" Of these, {shown.height} are shown; checks.parquet has them all." if worst.height > shown.height else ""
+    lead = f"{counted(worst.height, 'group')} raised an alarm." + " The worst come first." * (shown.height > 1)
+    rest = " checks.parquet has them all." * (worst.height > shown.height + alike.height)
     return [
         Heading("Groups to look at"),
-        Text(f"{counted(worst.height, 'group')} raised an alarm, ranked here with the worst first.{rest}"),
+        Text(lead + rest),
         grid(shown, headings, keys=results.keys, formats={"check": check_title}),
     ]
 

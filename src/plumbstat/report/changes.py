@@ -1,6 +1,5 @@
 """The report's section on what changed since the previous run, and its lines for the first screen."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -11,7 +10,7 @@ from plumbstat.report.alarms import IS_ALARM, check_title
 from plumbstat.report.blocks import Badge, Block, Bullets, Grid, Heading, Section, Text, Verdict
 from plumbstat.report.changes_figures import drift_blocks, error_blocks, forecast_blocks
 from plumbstat.report.grids import grid
-from plumbstat.report.numbers import listing_first
+from plumbstat.report.numbers import how_many, listing_first
 from plumbstat.report.sampling import rows_at
 from plumbstat.tables.changes import TABLES
 
@@ -38,13 +37,17 @@ def _is_first(run: StoredRun) -> bool:
     return run.tables["changes"].select(pl.first("previous_run")).collect().item() is None
 
 
+def has_alarm(run: StoredRun) -> bool:
+    return "changes" in run.tables and run.tables["change_checks"].select(IS_ALARM.any()).collect().item()
+
+
 def with_changes(verdict: Verdict, run: StoredRun) -> Verdict:
     """Put a change that is more than noise first, and let it turn a clean verdict into a warning."""
     if "changes" not in run.tables or _is_first(run):
         return verdict
     lines = _alarm_lines(run.tables["change_checks"], several=len(run.analyses) > 1)
     if not lines:
-        return replace(verdict, findings=[*verdict.findings, _standing(run.tables)])
+        return replace(verdict, findings=[*verdict.findings, _standing(run)])
     count, rest = counted(len(lines), "change"), len(lines) - MOST_ALARM_LINES
     lines = lines[:MOST_ALARM_LINES] + [f"See What changed in the report for {rest} more."] * (rest > 0)
     if verdict.tone == "pass":
@@ -76,11 +79,11 @@ def _ranked(checks: pl.LazyFrame) -> pl.DataFrame:
     return found.sort(order, maintain_order=True)
 
 
-def _standing(tables: Mapping[str, pl.LazyFrame]) -> str:
+def _standing(run: StoredRun) -> str:
     """Say in a sentence whether anything changed. No alarm is good news only if something was tested."""
-    said, checks = tables["changes"].collect(), tables["change_checks"]
+    said, checks = run.tables["changes"].collect(), run.tables["change_checks"]
     changed = {topic: said.filter(topic=topic)["changed"].any() for topic in ("job", "data", "rows")}
-    if checks.select(IS_ALARM.any()).collect().item():
+    if has_alarm(run):
         return "Something changed by more than noise, and by enough to matter."
     what = listing(f"the {topic}" for topic in ("job", "data") if changed[topic])
     if passed := _measures(checks, "pass"):
@@ -120,7 +123,7 @@ def changes_section(run: StoredRun) -> Section:
     if _is_first(run):
         return Section("What changed", [Text(said["message"][0])])
     blocks: list[Block] = [
-        Text(f"{said['message'][0]} {_standing(tables)}"),
+        Text(f"{said['message'][0]} {_standing(run)}"),
         Bullets(said.slice(1).filter(pl.col("analysis").is_null())["message"].head(MOST_STATEMENTS).to_list()),
         *_verdicts(tables["change_verdicts"]),
     ]
@@ -130,7 +133,7 @@ def changes_section(run: StoredRun) -> Section:
         shown = [
             *([Bullets(statements)] if statements else []),
             *_tests(own["change_checks"]),
-            *error_blocks(own["change_errors"], results.options.kind, run.record.raw_rows),
+            *error_blocks(own["change_errors"], results.options.kind, results.fewest_shown),
             *forecast_blocks(own["change_forecasts"], run.record.raw_rows),
             *drift_blocks(own["change_drift"].collect(), own["change_checks"].filter(check="input_drift").collect()),
         ]
@@ -187,7 +190,7 @@ def _tests(checks: pl.LazyFrame) -> list[Block]:
             _ranked(apart),
         )
         count = ranked["group"].n_unique()
-        alone = f"Of {counted(tested, 'group')} tested alone, {count or 'none'} changed by more than noise."
+        alone = f"Of {counted(tested, 'group')} tested alone, {how_many(count)} changed by more than noise."
         blocks.append(Text(alone if tested else f"No group could be tested alone. {first['message'][0]}"))
         if count:
             worst = rows_at(apart, ranked["position"].head(MOST_GROUPS))

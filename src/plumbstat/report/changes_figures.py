@@ -14,8 +14,8 @@ MOST_LISTED = 20
 MOST_DRIFTS_DRAWN = 4
 
 
-def error_blocks(errors: pl.LazyFrame, kind: str, raw_rows: bool) -> list[Block]:
-    errors = errors if raw_rows else errors.filter(pl.col("n") > 1)
+def error_blocks(errors: pl.LazyFrame, kind: str, fewest: int) -> list[Block]:
+    errors = errors.filter(pl.col("n") >= fewest)
     whole, apart = errors.filter(pl.col("group").is_null()), errors.filter(pl.col("group").is_not_null())
     blocks: list[Block] = []
     for row in whole.head(MOST_LISTED).collect().iter_rows(named=True):
@@ -81,7 +81,8 @@ def drift_blocks(bins: pl.DataFrame, checks: pl.DataFrame) -> list[Block]:
     headings = {"column": "Input", "verdict": "Verdict", "psi": "PSI", "noise_psi": "From noise", "message": "Finding"}
     listed = grid(ranked, headings, TABLES["change_drift"], most=MOST_LISTED)
     count = (ranked["verdict"] == "warn").sum()
-    summary = f"Drift beyond noise in {count or 'none'} of {counted(tested, 'input')}"
+    inputs = counted(tested, "input")
+    summary = f"Drift beyond noise in {count:,} of {inputs}" if count else f"No drift beyond noise in {inputs}"
     return [
         *([Bullets(drifted["message"].to_list())] if count else []),
         *(_shares(name, bins.filter(column=name)) for name in drifted["column"]),

@@ -12,6 +12,7 @@ import polars as pl
 import vl_convert
 
 from plumbstat.report.blocks import Figure
+from plumbstat.report.numbers import could_be_years
 
 Layer = dict[str, Any]
 Values = pl.Series | Iterable[Any]
@@ -26,7 +27,7 @@ LEAST_SPAN = 0.05
 _WIDE, _NARROW = 900, 440
 
 _STYLE = {
-    "font": "Helvetica, Arial, sans-serif",
+    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "view": {"stroke": None},
     "range": {"category": PALETTE},
     "axis": {
@@ -44,7 +45,7 @@ _STYLE = {
         "labelSeparation": 6,
     },
     "axisQuantitative": {"tickCount": 6},
-    "axisBand": {"labelAngle": 0},
+    "axisXDiscrete": {"labelAngle": 0},
     "axisYDiscrete": {"labelOverlap": False},
     "legend": {"orient": "top", "title": None, "labelFontSize": 11, "columns": 3},
 }
@@ -182,11 +183,11 @@ def _widened(values: list[float], calm: bool) -> dict[str, Any]:
 def _whole_ticks(values: list[float]) -> dict[str, Any]:
     """Counts get no tick at 1.5, and years no comma."""
     if not values or not all(isinstance(value, int) for value in values):
-        return {}
+        return {"format": "d"} if values and max(values) - min(values) >= 10 and could_be_years(*values) else {}
     low, high = min(values), max(values)
     # Vega's own tickMinStep lets halves through.
     few = {"tickCount": high - low} if 0 < high - low < 6 else {}
-    return few | ({"format": "d"} if 1000 <= low <= high <= 2200 else {})
+    return few | ({"format": "d"} if could_be_years(low, high) else {})
 
 
 def _date_ticks(milliseconds: list[float]) -> dict[str, Any]:

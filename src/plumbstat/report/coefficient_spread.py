@@ -9,12 +9,13 @@ from plumbstat.report.alarms import IS_ALARM
 from plumbstat.report.blocks import Block, Figure, Heading, Text
 from plumbstat.report.coefficients import Fitted, Measure, design_of
 from plumbstat.report.grids import grid
-from plumbstat.report.keys import group_names
+from plumbstat.report.keys import group_names, in_order, tells_time
 from plumbstat.report.meanings import Interpreter
-from plumbstat.report.numbers import interval, number, percent
+from plumbstat.report.numbers import how_many, interval, number, percent
 
 MOST_IN_FOREST = 60
 MOST_TERMS_DRAWN = 6
+MOST_TERMS_LISTED = 50
 
 
 def leading_terms(results: Fitted) -> list[str]:
@@ -31,7 +32,7 @@ def comparable(results: Fitted, term: str) -> pl.LazyFrame:
 
 
 def spread_in_words(results: Fitted, words: Interpreter, measure: Measure) -> list[str]:
-    term = leading_terms(results)[0]
+    term = next(filter(words.stands_alone, terms := leading_terms(results)), terms[0])
     rows = comparable(results, term).select(*{"estimate", "p_adjusted", measure.value}).collect().sort("estimate")
     if rows.is_empty():
         return []
@@ -41,13 +42,14 @@ def spread_in_words(results: Fitted, words: Interpreter, measure: Measure) -> li
         f"For {term}, the median {measure.title.lower()} is {number(values.quantile(0.5, 'linear'))}, in a range of "
         f"{interval(*values[[0, -1]])}."
     )
+    positive, negative = (how_many(len(clear.filter(side))) for side in (clear > 0, clear < 0))
     return [
-        f"{spread} The association is clearly positive in {(clear > 0).sum():,} of {counted(rows.height, 'group')} "
-        f"and clearly negative in {(clear < 0).sum() or 'none'}."
+        f"{spread} The {'association' if words.stands_alone(term) else 'term'} is clearly positive in {positive} of "
+        f"{counted(rows.height, 'group')} and clearly negative in {negative}."
     ]
 
 
-def across_groups(results: Fitted, measure: Measure) -> list[Block]:
+def across_groups(results: Fitted, words: Interpreter, measure: Measure) -> list[Block]:
     terms = design_of(results).names
     clear, value = pl.col("p_adjusted") < 1 - results.options.level, pl.col(measure.value)
     summary = (
@@ -66,13 +68,16 @@ def across_groups(results: Fitted, measure: Measure) -> list[Block]:
         )
         .sort("term")
     )
+    medians = summary.head(MOST_TERMS_LISTED).select("term", value=pl.col("median").log() if measure.nil else "median")
+    meanings = pl.Series([words.brief(*row) for row in medians.rows()], dtype=pl.String)
     headings = {"term": "Term", "groups": "Groups", "median": f"Median {measure.title.lower()}"}
     headings |= {"low": "10th percentile", "high": "90th percentile"}
     headings |= {"above": f"Clearly above {measure.nil:g}", "below": f"Clearly below {measure.nil:g}"}
+    headings |= {"meaning": "The median in words"}
     return [
         Heading("Estimates across groups"),
         Text("Estimates are associations, not causes. What counts as clear allows for the number of groups.", True),
-        grid(summary, headings),
+        grid(summary.head(MOST_TERMS_LISTED).with_columns(meaning=meanings), headings, total=summary.height),
         *(figure for term in leading_terms(results) for figure in _term_across_groups(results, term, measure)),
     ]
 
@@ -97,15 +102,18 @@ def _term_across_groups(results: Fitted, term: str, measure: Measure) -> list[Fi
         label = "Log odds ratio" if measure.nil else measure.title
         return [charts.figure(term, look_for, charts.histogram(inner), x=label, y="Groups")]
     rows = comparable(results, term).collect().sort("estimate", descending=True)
+    if any(tells_time(rows[key]) for key in results.keys):
+        rows = in_order(rows, results.keys)
     names = pl.Series(group_names(rows, results.keys))
     alarmed = results.among(rows).tables["checks"].filter(IS_ALARM).collect()
     marked = names.is_in(group_names(alarmed, results.keys))
     ends = measure.drawn(rows)
     names = names.zip_with(~marked, names + " (!)")
     layers = charts.intervals(names, *ends)
+    look_for = "Each group's estimate and interval. One that crosses the dashed line may be chance."
     if marked.any():
+        look_for += " Groups marked (!) raised an alarm."
         layers += charts.intervals(names.filter(marked), *(end.filter(marked) for end in ends), colour=charts.RED)
-    look_for = "Each group's estimate and interval. Groups marked (!) raised an alarm; see Groups to look at."
     height = 16 * rows.height + 16
     nil = charts.rule(x=measure.nil)
     return [charts.figure(term, look_for, nil, *layers, x=measure.title, y=None, height=height, x_scale=measure.scale)]

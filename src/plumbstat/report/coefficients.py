@@ -11,10 +11,12 @@ from plumbstat.records.results import Results
 from plumbstat.report import charts
 from plumbstat.report.blocks import Block, Figure, Folded, Heading, Text
 from plumbstat.report.grids import grid
-from plumbstat.report.meanings import Interpreter
+from plumbstat.report.meanings import Interpreter, round_step
 from plumbstat.tables import tables_of
 
 MOST_COEFFICIENTS = 300
+# The first rows of a table are enough to tell the size of a round step.
+_ENOUGH = 20_000
 
 Fitted = Results[ModelAnalysis]
 
@@ -31,7 +33,7 @@ class Measure:
 
     @property
     def scale(self) -> dict[str, Any]:
-        return {"type": "log"} if self.nil else {}
+        return {"type": "log", "nice": False, "padding": 12} if self.nil else {}
 
     def drawn(self, rows: pl.DataFrame) -> list[pl.Series]:
         """The values and their intervals' ends. A ratio is null where it passed the largest float."""
@@ -44,8 +46,17 @@ def design_of(results: Fitted) -> Design:
 
 
 def interpreter(results: Fitted, odds_of: str | None = None) -> Interpreter:
-    model = results.tables["model"].select("fit_column_low", "fit_column_high").head(1).collect().row(0, named=True)
-    return Interpreter(design_of(results), model["fit_column_low"], model["fit_column_high"], odds_of)
+    design = design_of(results)
+    low, high = results.tables["model"].select("fit_column_low", "fit_column_high").head(1).collect().row(0)
+    # A standardised estimate is per standard deviation of the term and, in a linear model, in those of the target.
+    unit = (
+        1.0 if odds_of else results.tables["metrics"].head(_ENOUGH).select(pl.median("baseline_rmse")).collect().item()
+    )
+    spread = (pl.col("standardized") / pl.col("estimate") * unit).fill_nan(None).median()
+    spreads = dict(results.tables["coefficients"].head(_ENOUGH).group_by("term").agg(spread).collect().rows())
+    names = design.names
+    steps = {names[at]: round_step(spreads.get(names[at]), low[at], high[at]) for at in design.numeric_columns}
+    return Interpreter(design, steps, odds_of)
 
 
 def strongest(results: Fitted, words: Interpreter, most: int = 2) -> list[str]:
@@ -58,7 +69,7 @@ def strongest(results: Fitted, words: Interpreter, most: int = 2) -> list[str]:
 def estimates(results: Fitted, words: Interpreter, measure: Measure, method: str) -> list[Block]:
     tables, table = tables_of(results.options.kind), results["coefficients"]
     rows = table.head(MOST_COEFFICIENTS).iter_rows(named=True)
-    meanings = [row["note"] or words.sentence(row, brief=True) or "" for row in rows]
+    meanings = [row["note"] or _in_brief(row, words) for row in rows]
     shown = table.with_columns(note=pl.Series(meanings).extend_constant("", table.height - len(meanings)))
     headings = {"term": "Term", measure.value: measure.title, measure.low: "From", measure.high: "To", "p_value": "p"}
     technical = {"term": "Term", "estimate": "Estimate", "std_error": "Std. error", "statistic": "Statistic"}
@@ -83,6 +94,12 @@ def estimates(results: Fitted, words: Interpreter, measure: Measure, method: str
             ],
         ),
     ]
+
+
+def _in_brief(row: dict[str, Any], words: Interpreter) -> str:
+    if row["conf_low"] is None:
+        return ""
+    return words.brief(row["term"], row["estimate"], clear=not row["conf_low"] <= 0 <= row["conf_high"])
 
 
 def forest_of_terms(results: Fitted, unit: str) -> list[Figure]:

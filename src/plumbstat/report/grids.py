@@ -11,6 +11,7 @@ from plumbstat.report.numbers import MISSING, number, p_value, value_text
 from plumbstat.tables.schema import Table
 
 Format = Callable[[Any], Cell]
+Row = Mapping[str, Any]
 
 MOST_SHARPENED = 300
 

@@ -25,6 +25,15 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{value:,.{decimals}f}"
 
 
+def could_be_years(*values: float | None) -> bool:
+    """Years are written without a comma, and other values of their size lose nothing by that."""
+    return all(value is not None and 1000 <= value <= 2200 for value in values)
+
+
+def how_many(count: float) -> str:
+    return f"{count:,.0f}" if count else "none"
+
+
 def percent(share: float | None, decimals: int = 0, signed: bool = False) -> str:
     return MISSING if share is None else f"{share:{'+' if signed else ''}z,.{decimals}%}"
 

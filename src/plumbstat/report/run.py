@@ -7,7 +7,7 @@ from plumbstat.errors import counted
 from plumbstat.records.run import Judgement, RunRecord, StoredRun
 from plumbstat.report.analysis import analysis_blocks
 from plumbstat.report.blocks import Grid, Section, Text, Verdict
-from plumbstat.report.changes import changes_section, with_changes
+from plumbstat.report.changes import changes_section, has_alarm, with_changes
 from plumbstat.report.grids import badge
 from plumbstat.report.lookup import ROOM
 from plumbstat.report.page import render_page
@@ -26,36 +26,50 @@ def render_run(run: StoredRun, verdict: Verdict, sections: Sequence[Section]) ->
 
 def run_sections(run: StoredRun) -> list[Section]:
     room = ROOM // max(1, sum(results.count > 1 for results in run.analyses.values()))
-    return [
-        *([validation_section(run.tables, run.record.raw_rows)] if "validation" in run.tables else []),
-        *([_requirements(run.record.judgements)] if run.record.judgements else []),
-        *([changes_section(run)] if "changes" in run.tables else []),
-        *(Section(name, analysis_blocks(results, room)) for name, results in run.analyses.items()),
-        provenance_section(run.record),
-    ]
+    return sections_around(
+        run, [Section(name, analysis_blocks(results, room)) for name, results in run.analyses.items()]
+    )
 
 
-def run_verdict(run: StoredRun) -> Verdict:
-    """Put what stopped or troubled the run before what its analyses found."""
+def sections_around(run: StoredRun, results: Sequence[Section]) -> list[Section]:
+    """Set the sections on the run as a whole before the results where they raise an alarm, and else after them."""
+    record, before, after = run.record, list[Section](), list[Section]()
+    if record.judgements:
+        (before if _missed(record, "warn", "fail") else after).append(_requirements(record.judgements))
+    if "validation" in run.tables:
+        (before if validation_lines(run.tables) else after).append(validation_section(run.tables, record.raw_rows))
+    if "changes" in run.tables:
+        (before if has_alarm(run) else after).append(changes_section(run))
+    return [*before, *results, *after, provenance_section(record)]
+
+
+def run_verdict(run: StoredRun, found: Verdict | None = None) -> Verdict:
+    """Put what stopped or troubled the run before what its analyses `found`, which by default is all of them."""
     record = run.record
     if record.status == "failed":
         return Verdict("fail", "Failed: the run has no results.", actions=[failure_text(record)])
-    missed = [f"Missed: {each.requirement}. {each.finding}" for each in record.judgements if each.verdict != "pass"]
-    troubles = [*missed, *(line for _, line in validation_lines(run.tables)[:MOST_RULES])]
+    reasons = _missed(record, "fail")
+    troubles = [*_missed(record, "warn"), *(line for _, line in validation_lines(run.tables)[:MOST_RULES])]
     if not run.analyses:
         too_old = record.freshness and record.freshness.verdict == "fail"
         cause = "is too old" if too_old else "failed validation"
-        return Verdict("fail", f"Blocked: the data {cause}, so nothing was analysed.", actions=troubles)
-    found = verdict_on(run.analyses)
+        return Verdict("fail", f"Blocked: the data {cause}, so nothing was analysed.", actions=[*reasons, *troubles])
+    found = found or verdict_on(run.analyses)
     found = replace(found, actions=[*troubles, *found.actions])
-    if record.status == "blocked":
-        count = counted(sum(each.verdict == "fail" for each in record.gate), "requirement")
-        headline = f"Blocked: the results miss {count}, and were not published."
-        return replace(with_changes(found, run), tone="fail", headline=headline)
     if troubles and found.tone == "pass":
         headline = f"Use these results with care: {counted(len(troubles), 'warning')} about the data."
         found = replace(found, tone="warn", headline=headline)
-    return with_changes(found, run)
+    found = with_changes(found, run)
+    if record.status != "blocked":
+        return found
+    headline = f"Blocked: the results miss {counted(len(reasons), 'requirement')}, and were not published."
+    advice = "Use the last published run, if there is one, until the cause is mended or the job's requirement changed."
+    return Verdict("fail", headline, [*reasons, *found.findings], [advice, *found.actions])
+
+
+def _missed(record: RunRecord, *verdicts: str) -> list[str]:
+    missed = (each for each in record.judgements if each.verdict in verdicts)
+    return [f"Missed the requirement “{each.requirement}”. {each.finding}" for each in missed]
 
 
 def failure_text(record: RunRecord) -> str:

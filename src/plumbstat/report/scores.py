@@ -3,17 +3,14 @@
 The functions take one group's metrics, or one row of them. The column `key` tells the rows apart: `score` or `split`.
 """
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 import polars as pl
 
-from plumbstat.report.blocks import Grid
-from plumbstat.report.grids import grid
+from plumbstat.report.blocks import Fact, Facts, Grid
+from plumbstat.report.grids import Row, grid
 from plumbstat.report.numbers import MISSING, number, percent
 from plumbstat.tables.schema import Table
-
-Row = Mapping[str, Any]
 
 _HOW_SET = {
     "fixed": "The job sets the threshold.",
@@ -68,6 +65,18 @@ def threshold_words(row: Row, outcome: str, score: str, low: bool = False) -> st
         f"where {outcome} is {row['positive_label']}, {_of_100(row['sensitivity'])} are caught; of 100 where it is "
         f"{row['negative_label']}, {_of_100(1 - row['specificity'])} are flagged wrongly; and of 100 flagged, "
         f"{_of_100(row['precision'])} are right."
+    )
+
+
+def key_facts(auc: Fact, row: Row, where: str = "") -> Facts:
+    """Set what the threshold does beside the AUC."""
+    return Facts(
+        [
+            auc,
+            Fact("Positives caught", share_text(row["sensitivity"]), f"of {count_text(row['positives'])}{where}"),
+            Fact("Negatives flagged", share_text(1 - row["specificity"]), f"of {count_text(row['negatives'])}"),
+            Fact("Flags that are right", share_text(row["precision"]), f"of {count_text(row['tp'] + row['fp'])}"),
+        ]
     )
 
 

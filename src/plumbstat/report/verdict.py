@@ -28,7 +28,7 @@ def verdict_on(analyses: Mapping[str, Results[Analysis]]) -> Verdict:
     found = {name: alarms(results) for name, results in analyses.items()}
     for name, results in analyses.items():
         prefix = f"{name}: " if len(analyses) > 1 else ""
-        if results.load("groups", (pl.col("status") == "ok").any()).item():
+        if _skipped(results)[0] < results.count:
             findings += [prefix + finding for finding in view_of(results).findings(results)]
         actions += [(tone, prefix + action) for tone, action in _actions(results, found[name])]
     if not actions:
@@ -49,15 +49,23 @@ def verdict_on(analyses: Mapping[str, Results[Analysis]]) -> Verdict:
 
 def _concerned(analyses: Mapping[str, Results[Analysis]], found: Mapping[str, pl.DataFrame], failed: bool) -> str:
     """Name the results that got a verdict, so that one bad group or analysis does not discredit the rest."""
-    parts, whole = [], 0
+    whole, partly = [], []
     for name, results in analyses.items():
         count, total = found[name].filter(failed=failed)["group"].n_unique(), results.count
+        count += 0 if failed else _skipped(results)[0]
         if count >= total:
-            parts.append(f"“{name}”")
-            whole += 1
+            whole.append(f"“{name}”")
         elif count:
-            parts.append(f"{count:,} of {total:,} groups" + (f" in “{name}”" if len(analyses) > 1 else ""))
-    return _ALL if not parts or whole == len(analyses) else listing(parts, most=2)
+            partly.append(f"{count:,} of {total:,} groups" + (f" in “{name}”" if len(analyses) > 1 else ""))
+    return _ALL if len(whole) == len(analyses) else listing([*whole, *partly], most=2)
+
+
+def _skipped(results: Results[Analysis]) -> tuple[int, str]:
+    """Count the groups that could not be analysed, and give the first one's reason."""
+    count, reason = (
+        results.tables["groups"].filter(status="skipped").select(pl.len(), pl.first("reason")).collect().row(0)
+    )
+    return count, reason
 
 
 def _in_brief(message: str) -> str:
@@ -72,15 +80,17 @@ def _actions(results: Results[Analysis], found: pl.DataFrame) -> list[tuple[str,
     """One line for each check that alarmed anywhere, with its worst verdict."""
     actions, total = [], results.count
     first_of_worst = pl.col("position").get(pl.col("failed").arg_max())
-    checks = found.group_by("check").agg(first_of_worst, pl.n_unique("group")).sort("position")
-    for count, worst in zip(checks["group"], in_full(results, checks["position"]).iter_rows(named=True), strict=True):
+    checks = found.group_by("check").agg(first_of_worst, pl.n_unique("group", "wording")).sort("position")
+    examples = in_full(results, checks["position"]).iter_rows(named=True)
+    for count, wordings, worst in zip(checks["group"], checks["wording"], examples, strict=True):
         where = ""
         if total > 1:
             example = _spelled_out(results.options.by, [worst[key] for key in results.keys])
             where = f", in {example}" if count == 1 else f", in {count:,} of {total:,} groups, such as {example}"
+            if count == total and wordings == 1:
+                where = f", in all {total:,} groups"
         actions.append((worst["verdict"], f"{check_title(worst['check'])}{where}. {_in_brief(worst['message'])}"))
-    skipped = results.tables["groups"].filter(status="skipped").select(pl.len(), pl.first("reason"))
-    count, reason = skipped.collect().row(0)
+    count, reason = _skipped(results)
     if count:
         which = f"{count:,} of {total:,} groups" if total > 1 else "This group"
         actions.append(

@@ -8,14 +8,14 @@ from plumbstat.job.classify import Classify
 from plumbstat.records.dataset import named
 from plumbstat.records.results import Results
 from plumbstat.report import charts, coefficient_spread, coefficients, scores
-from plumbstat.report.blocks import Block, Fact, Facts, Figure, Folded, Heading, Text
+from plumbstat.report.blocks import Block, Fact, Figure, Folded, Heading, Text
 from plumbstat.report.coefficients import Measure
-from plumbstat.report.grids import grid
+from plumbstat.report.grids import Row, grid
 from plumbstat.report.keys import group_number
 from plumbstat.report.meanings import Interpreter
 from plumbstat.report.score_charts import score_figures
 from plumbstat.report.score_spread import auc_across_groups
-from plumbstat.report.scores import Row, auc_text, count_text, share_text
+from plumbstat.report.scores import auc_text
 from plumbstat.report.splits import (
     SPLIT_NAMES,
     fairest_rows,
@@ -50,8 +50,10 @@ def findings(results: Results[Classify]) -> list[str]:
 
 def detail(results: Results[Classify]) -> list[Block]:
     options, row, cut = results.options, _fairest(results).collect().row(0, named=True), _at_threshold(results)
-    metrics = results["metrics"]
-    drawn = metrics.filter(pl.col("split").is_in(["train", "test"])).sort("split")
+    in_words = pl.col("split").replace(SPLIT_NAMES)
+    metrics = results["metrics"].with_columns(in_words)
+    drawn = results["metrics"].filter(pl.col("split").is_in(["train", "test"])).sort("split").with_columns(in_words)
+    curves = {name: results.tables[name].with_columns(in_words) for name in ("curve", "gains", "calibration")}
     rows = f"{SPLIT_NAMES[cut['split']].lower()} rows"
     firth = _FIRTH if results["coefficients"]["estimator"][0] == "firth" else ""
     fit = {"split": "Split", "n": "Rows", "deviance": "Deviance", "null_deviance": "Null deviance", "aic": "AIC"}
@@ -60,30 +62,18 @@ def detail(results: Results[Classify]) -> list[Block]:
     if results["cross_validation"].height:
         per_fold = {"cv_fold": "Fold", "n": "Rows", "auc": "AUC", "brier": "Brier score", "log_loss": "Log loss"}
         folded.append(grid(results["cross_validation"], per_fold, TABLES["cross_validation"]))
+    auc = Fact("AUC", auc_text(row["auc"]), f"{scores.span(row, 'auc')}, {SPLIT_NAMES[row['split']].lower()} rows")
     chosen = "" if cut["threshold_rule"] == "fixed" else " Only the training rows had a say."
     return [
         Text(f"Model: {options.formula}"),
-        Facts(
-            [
-                Fact(
-                    "AUC", auc_text(row["auc"]), f"{scores.span(row, 'auc')}, {SPLIT_NAMES[row['split']].lower()} rows"
-                ),
-                Fact(
-                    "Positives caught",
-                    share_text(cut["sensitivity"]),
-                    f"of {count_text(cut['positives'])} in the {rows}",
-                ),
-                Fact("Negatives flagged", share_text(1 - cut["specificity"]), f"of {count_text(cut['negatives'])}"),
-                Fact("Flags that are right", share_text(cut["precision"]), f"of {count_text(cut['tp'] + cut['fp'])}"),
-            ]
-        ),
+        scores.key_facts(auc, cut, f" in the {rows}"),
         *_odds_plot(results),
-        *coefficients.forest_of_terms(results, "Log odds per standard deviation of the term"),
+        *coefficients.forest_of_terms(results, "Log odds per standard deviation"),
         *coefficients.estimates(results, _interpreter(results), ODDS, firth),
         Heading("How well it ranks"),
         Text(split_in_words(options) + unpredicted_in_words(results), quiet=True),
         scores.ranking_grid(metrics, "split", TABLES["metrics"]),
-        *score_figures(drawn, results.tables, "split"),
+        *score_figures(drawn, curves, "split"),
         Folded("Deviance, and the test of the whole model", folded),
         Heading(f"At the threshold, on the {rows}"),
         Text(scores.threshold_words(cut, options.label, "the probability")),
@@ -106,7 +96,7 @@ def overview(results: Results[Classify]) -> list[Block]:
         Text(f"Model: {results.options.formula}"),
         Text(split_in_words(results.options) + firth, quiet=True),
         *auc_across_groups(_fairest(results), results.keys, "the model"),
-        *coefficient_spread.across_groups(results, ODDS),
+        *coefficient_spread.across_groups(results, _interpreter(results), ODDS),
     ]
 
 

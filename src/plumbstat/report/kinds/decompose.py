@@ -8,10 +8,9 @@ from plumbstat.records.dataset import named
 from plumbstat.records.results import Results
 from plumbstat.report import charts
 from plumbstat.report.blocks import Block, Fact, Facts, Heading, Text
-from plumbstat.report.grids import grid
+from plumbstat.report.grids import Row, grid
 from plumbstat.report.kinds import decompose_charts as draw
 from plumbstat.report.kinds.series import (
-    Row,
     both_ends,
     calendar_note,
     first_to_draw,
@@ -21,8 +20,9 @@ from plumbstat.report.kinds.series import (
     signed,
     steps,
     unfinished,
+    ups_and_downs,
 )
-from plumbstat.report.numbers import group_name, number, percent, value_text
+from plumbstat.report.numbers import group_name, how_many, number, percent, value_text
 from plumbstat.report.sampling import thinned
 from plumbstat.tables.decompose import TABLES
 
@@ -43,12 +43,9 @@ def findings(results: Results[Decompose]) -> list[str]:
     if results.count > 1:
         metrics = results.load("metrics", "period", "trend_change", "n_outliers")
         changes = metrics["trend_change"].drop_nulls()
-        found = [f"Of {metrics.height:,} series of {name}, {metrics['period'].count():,} have a season."]
+        found = [f"Of {metrics.height:,} series of {name}, {how_many(metrics['period'].count())} have a season."]
         if len(changes):
-            found.append(
-                f"The trend is up on the {_year(row)} in {(changes > 0).sum():,} and down in "
-                f"{(changes < 0).sum():,}; the median change is {signed(changes.quantile(0.5, 'linear'))}."
-            )
+            found.append(f"On the {_year(row)} before, the trend is {ups_and_downs(changes)}.")
         if flagged := (metrics["n_outliers"] > 0).sum():
             found.append(f"There are outliers in {flagged:,} of the series.")
         return found + unfinished(results)

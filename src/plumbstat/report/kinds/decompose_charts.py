@@ -9,7 +9,8 @@ from plumbstat.job.decompose import Decompose
 from plumbstat.records.results import Results
 from plumbstat.report import charts
 from plumbstat.report.blocks import Figure
-from plumbstat.report.kinds.series import Row, measure, over_time, periods, steps
+from plumbstat.report.grids import Row
+from plumbstat.report.kinds.series import measure, over_time, periods, steps
 
 PANEL_HEIGHT = 130
 MOST_NAMED_PLACES = 31
@@ -93,8 +94,6 @@ def patterns(results: Results[Decompose], row: Row) -> list[Figure]:
         first, latest = (indices[name] - int(multiplies) for name in ("first_index", "latest_index"))
         changes = results.options.method == "stl" and results.options.seasonal_window != "periodic"
         lines = [charts.line(places, first, charts.GREY)] * changes + [charts.line(places, latest)]
-        for line in lines:
-            line["encoding"]["x"]["axis"] = {"labelAngle": 0}
         figures.append(
             charts.figure(
                 f"Seasonal pattern over {steps(period, row)}",

@@ -1,5 +1,6 @@
 """How `describe` is shown."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -9,11 +10,11 @@ from plumbstat.job.describe import Describe
 from plumbstat.records.dataset import named
 from plumbstat.records.results import Results
 from plumbstat.report import charts
-from plumbstat.report.blocks import Block, Figure, Folded, Heading, Text
+from plumbstat.report.blocks import Block, Figure, Folded, Grid, Heading, Text
 from plumbstat.report.grids import grid
 from plumbstat.report.heatmap import heatmap
 from plumbstat.report.keys import group_names, in_order
-from plumbstat.report.numbers import number, percent
+from plumbstat.report.numbers import could_be_years, number, percent
 from plumbstat.tables.describe import TABLES
 
 MOST_ROWS = 1000
@@ -23,8 +24,6 @@ MOST_IN_MATRIX = 12
 MOST_PAIRS = 15
 MOST_GROUPS_NAMED = 24
 MOST_IN_DIGEST = 5
-# Without raw rows, a value is shown only if this many rows share it.
-FEWEST_SHARING = 5
 
 _NUMERIC = pl.col("holds").is_in(["numbers", "true/false"])
 _COUNTS = {"column": "Column", "n": "Values", "missing": "Missing"}
@@ -47,11 +46,11 @@ def findings(results: Results[Describe]) -> list[str]:
                 f"is {pair['correlation']:z.2f}, and it is beyond chance in {counted(pair['clear'], 'group')}."
             )
         return found
-    columns = results["columns"]
+    columns = _columns(results).collect()
     found += [
         f"{row['column']} has a median of {_value(row['median'])}, and half of its values lie between "
         f"{_value(row['p25'])} and {_value(row['p75'])}."
-        for row in columns.filter(pl.col("holds") == "numbers", pl.col("n") > 0).iter_rows(named=True)
+        for row in columns.filter(pl.col("holds") == "numbers", pl.col("median").is_not_null()).iter_rows(named=True)
         if results.options.columns and columns.height <= 3
     ]
     pairs = _strongest_first(results["correlations"].drop_nulls("p_adjusted"))
@@ -65,7 +64,7 @@ def findings(results: Results[Describe]) -> list[str]:
 
 
 def detail(results: Results[Describe]) -> list[Block]:
-    columns, table = results["columns"], TABLES["columns"]
+    columns, table = _columns(results).collect(), TABLES["columns"]
     blocks: list[Block] = []
     if (numbers := columns.filter(_NUMERIC)).height:
         spread = _COUNTS | _SPREAD | {"maximum": "Highest"}
@@ -74,25 +73,27 @@ def detail(results: Results[Describe]) -> list[Block]:
             spread = dict(ends.get(name, (name, heading)) for name, heading in spread.items())
         means = _MEANS | {"harmonic_mean": "Harmonic"}
         means |= {"weighted_mean": f"Weighted by {results.options.weights}"} if results.options.weights else {}
+        whole = dict.fromkeys(list(spread)[1:], _value)
         blocks += [
             Heading("Numbers"),
-            grid(numbers, spread, table, formats=dict.fromkeys(list(spread)[1:], _value), most=MOST_ROWS),
+            _plain_years(grid(numbers, spread, table, formats=whole, most=MOST_ROWS), numbers, start=len(_COUNTS)),
+            Heading("Means"),
+            _plain_years(grid(numbers, means | {"skewness": "Skewness"}, table, most=MOST_ROWS), numbers, start=1),
         ]
-        blocks += [Heading("Means"), grid(numbers, means | {"skewness": "Skewness"}, table, most=MOST_ROWS)]
     if (others := columns.filter(~_NUMERIC)).height:
         headings = _COUNTS | {"holds": "Holds", "distinct": "Distinct"}
-        headings |= {"earliest": "Earliest", "latest": "Latest"} if others["earliest"].count() else {}
+        if others["earliest"].count() and results.raw_rows:
+            headings |= {"earliest": "Earliest", "latest": "Latest"}
         blocks += [Heading("Text and times"), grid(others, headings, table, most=MOST_ROWS)]
     return blocks + _distributions(results) + _correlations(results)
 
 
 def overview(results: Results[Describe]) -> list[Block]:
-    columns, mean = results.tables["columns"], pl.col("mean")
+    columns, mean = _columns(results), pl.col("mean")
     means: dict[str, Any] = {"lowest": mean.min(), "middle": mean.median(), "highest": mean.max()}
     counts = columns.group_by("column", maintain_order=True).agg(pl.sum("n", "missing")).collect()
-    spread = results.load("columns", pl.col("column").cast(pl.Categorical), mean).group_by(
-        "column", maintain_order=True
-    )
+    each = columns.select(pl.col("column").cast(pl.Categorical), mean).collect()
+    spread = each.group_by("column", maintain_order=True)
     summary = counts.hstack(spread.agg(**means).drop("column"))
     headings = _COUNTS | {"lowest": "Lowest group mean", "middle": "Median group mean", "highest": "Highest group mean"}
     blocks: list[Block] = [grid(summary, headings, TABLES["columns"], most=MOST_ROWS)]
@@ -107,7 +108,7 @@ def overview(results: Results[Describe]) -> list[Block]:
 
 
 def digest(results: Results[Describe]) -> tuple[pl.DataFrame, dict[str, str]]:
-    columns = results["columns"]
+    columns = _columns(results).collect()
     frame = results["groups"].select(*map(named, results.keys), "rows_used")
     headings = {"rows_used": "Rows"}
     for position, name in enumerate(columns.filter(_NUMERIC)["column"].unique(maintain_order=True)[:MOST_IN_DIGEST]):
@@ -116,11 +117,25 @@ def digest(results: Results[Describe]) -> tuple[pl.DataFrame, dict[str, str]]:
     return frame, headings
 
 
+def _columns(results: Results[Describe]) -> pl.LazyFrame:
+    """The table `columns`, without the figures of too few values to be shown."""
+    return results.tables["columns"].with_columns(pl.when(pl.col("n") >= results.fewest_shown).then(pl.col(pl.Float64)))
+
+
+def _plain_years(table: Grid, columns: pl.DataFrame, start: int) -> Grid:
+    """Take the commas out of the rows on columns of years, from the cell `start` on."""
+    rows = [
+        [*row[:start], *(str(cell).replace(",", "") for cell in row[start:])] if could_be_years(*ends) else row
+        for row, ends in zip(table.rows, columns.select("minimum", "maximum").rows(), strict=False)
+    ]
+    return replace(table, rows=rows)
+
+
 def _distributions(results: Results[Describe]) -> list[Block]:
-    bins, levels = results["histograms"], results["frequencies"]
-    if not results.raw_rows:
-        levels = levels.filter(pl.col("n") >= FEWEST_SHARING)
-    drawable = results["columns"].filter(pl.col("column").is_in([*bins["column"].unique(), *levels["column"].unique()]))
+    enough = pl.col("n") >= results.fewest_shown
+    bins, levels = results["histograms"], results["frequencies"].filter(enough)
+    named_in_either = pl.col("column").is_in([*bins["column"].unique(), *levels["column"].unique()])
+    drawable = results["columns"].filter(named_in_either, enough)
     figures = [
         _histogram(row, bins.filter(column=row["column"]))
         if row["holds"] == "numbers"

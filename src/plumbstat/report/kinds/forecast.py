@@ -8,10 +8,9 @@ from plumbstat.records.dataset import named
 from plumbstat.records.results import Results
 from plumbstat.report import charts
 from plumbstat.report.blocks import Block, Fact, Facts, Figure, Folded, Heading, Text
-from plumbstat.report.grids import Format, grid
+from plumbstat.report.grids import Format, Row, grid
 from plumbstat.report.kinds.series import (
     MOST_RANKED,
-    Row,
     both_ends,
     calendar_note,
     first_to_draw,
@@ -22,12 +21,11 @@ from plumbstat.report.kinds.series import (
     signed,
     steps,
     unfinished,
+    ups_and_downs,
 )
 from plumbstat.report.numbers import group_name, interval, number, percent, value_text
 from plumbstat.report.sampling import highest
 from plumbstat.tables.forecast import TABLES
-
-LEAST_TOTAL_BIAS = 0.05
 
 _METHODS = {
     "combined": "Any season is carried forward, and the rest is an average of exponential smoothing methods.",
@@ -50,17 +48,19 @@ _FORMATS: dict[str, Format] = {
 
 def findings(results: Results[Forecast]) -> list[str]:
     row, name, level = results.first("metrics"), measure(results.options), f"{100 * results.options.level:g}%"
-    metrics = results.load("metrics", "mase", "naive_mase", "coverage")
+    metrics = results.load("metrics", "mase", "naive_mase", "coverage", "forecast_change")
     tested = metrics.filter(_TESTED)
     if results.count > 1:
         found = [f"There are forecasts of {name} for {metrics.height:,} series, {_horizon(results, row)} ahead."]
+        if len(changes := metrics["forecast_change"].drop_nulls()):
+            found.append(f"On the last cycle, they are {ups_and_downs(changes)}.")
         if tested.height:
             wins, coverage = tested.select(pl.col("mase") < pl.col("naive_mase"), "coverage").mean().row(0)
             found.append(
                 f"In backtests they beat the seasonal naive forecast in {wins:.0%} of the series, and their "
                 f"{level} intervals held {coverage:.0%} of the actual values."
             )
-        return found + _total_bias(results) + _unseen_season(results) + unfinished(results)
+        return found + _unseen_season(results) + unfinished(results)
     first = results["forecasts"].row(0, named=True)
     found = [
         f"The forecast of {name} for {value_text(first['time'])} is {number(first['forecast'])} "
@@ -93,15 +93,6 @@ def _baseline(row: Row) -> str:
     return (
         f"the same times in the last {steps(row['naive_period'], row)}" if row["naive_period"] > 1 else "the last value"
     )
-
-
-def _total_bias(results: Results[Forecast]) -> list[str]:
-    """Readers add forecasts up, and a lean too slight to show in one series can be plain in the total."""
-    pairs = results.tables["backtest_forecasts"].select("forecast", "actual").drop_nulls()
-    forecast, actual, lowest = pairs.select(pl.all().sum(), lowest=pl.min("actual")).collect().row(0)
-    if not actual or lowest < 0 or abs(gap := forecast / actual - 1) < LEAST_TOTAL_BIAS:
-        return []
-    return [f"Added up over all series, the backtests ran {abs(gap):.0%} too {'low' if gap < 0 else 'high'}."]
 
 
 def _unseen_season(results: Results[Forecast]) -> list[str]:

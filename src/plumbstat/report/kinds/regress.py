@@ -59,7 +59,7 @@ def detail(results: Results[Regress]) -> list[Block]:
         Text(f"Model: {options.formula_texts[0]}"),
         Facts(facts),
         *plots.fit_plot(results),
-        *coefficients.forest_of_terms(results, "Standard deviations of the target, per one of the term"),
+        *coefficients.forest_of_terms(results, "Standardised estimate"),
         *coefficients.estimates(results, coefficients.interpreter(results), ESTIMATE, _errors_in_words(options)),
         *_performance(results),
         *_comparisons(results),
@@ -85,7 +85,7 @@ def overview(results: Results[Regress]) -> list[Block]:
     return [
         Text(f"Model: {results.options.formula_texts[0]}"),
         Text(f"{split_in_words(results.options)} {_errors_in_words(results.options)}", quiet=True),
-        *coefficient_spread.across_groups(results, ESTIMATE),
+        *coefficient_spread.across_groups(results, coefficients.interpreter(results), ESTIMATE),
         charts.figure("Fit", look_for, charts.histogram(fairest["r2"].clip(-1), 20), x="R²", y="Groups"),
         *_comparisons_across_groups(results),
     ]

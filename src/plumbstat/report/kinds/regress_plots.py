@@ -1,11 +1,11 @@
-"""The charts of one linear model."""
+"""The charts of one linear model. A dot is a row, so without raw rows they show only averages and counts."""
 
 import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
 from plumbstat.job.regress import Regress
-from plumbstat.records.results import Results
+from plumbstat.records.results import FEWEST_TOGETHER, Results
 from plumbstat.report import charts
 from plumbstat.report.blocks import Figure
 from plumbstat.report.charts import GREY, INK, ORANGE, RED, figure, line, points, rule
@@ -21,18 +21,23 @@ _RESIDUAL = "Residual, in standard deviations"
 def fit_plot(results: Results[Regress]) -> list[Figure]:
     design, predictions = design_of(results), results.tables["predictions"]
     target = design.formula.target.label
-    rows = thinned(predictions.select("predictor_value", "actual", "fitted"), most=_DOTS).drop_nulls("fitted")
+    rows = thinned(
+        predictions.select("predictor_value", "actual", "fitted"), most=_DOTS if results.raw_rows else _SAMPLE
+    )
+    rows, note = rows.drop_nulls("fitted"), ""
+    if not results.raw_rows:
+        rows, note = _averaged(rows, 40), " Each point is the average of several rows."
     if rows.is_empty():
         return []
     if not rows["predictor_value"].has_nulls():
         rows = rows.sort("predictor_value")
         x = rows["predictor_value"]
         layers = points(x, rows["actual"]), line(x, rows["fitted"], RED)
-        look_for = "Healthy: the line runs through the middle of the points all the way along."
+        look_for = "Healthy: the line runs through the middle of the points all the way along." + note
         return [figure("The fitted line", look_for, *layers, x=design.formula.variables[0].columns[0], y=target)]
     ends = rows["fitted"].sort()[[0, -1]]
     layers = points(rows["fitted"], rows["actual"]), line(ends, ends, RED)
-    look_for = "Healthy: points close to the line. A shapeless cloud means that the model explains little."
+    look_for = "Healthy: points close to the line. A shapeless cloud means that the model explains little." + note
     return [figure("Actual against fitted", look_for, *layers, x=f"Fitted {target}", y=f"Actual {target}")]
 
 
@@ -43,11 +48,15 @@ def residual_plots(results: Results[Regress]) -> list[Figure]:
     sample = sample.drop_nulls(["fitted", "residual"])
     if sample.height < 3:
         return []
-    dots = thinned(predictions, "residual", "cooks_distance", most=_DOTS).drop_nulls("residual")
     target = design_of(results).formula.target.label
+    ordered, whole = sample["residual"].sort(), results["groups"]["rows_used"][0] <= _SAMPLE
+    if not results.raw_rows:
+        return [*_against_fitted(sample, sample.clear(), f"Fitted {target}"), _histogram(ordered, whole)]
+    dots = thinned(predictions, "residual", "cooks_distance", most=_DOTS).drop_nulls("residual")
     return [
         *_against_fitted(sample, dots, f"Fitted {target}"),
-        *_distribution(sample["residual"].sort(), results["groups"]["rows_used"][0] <= _SAMPLE),
+        _histogram(ordered, whole),
+        _quantiles(ordered),
         *_in_order(sample, dots, results.options.time, target),
         _influence(dots),
     ]
@@ -94,14 +103,16 @@ def cost_plot(results: Results[Regress]) -> list[Figure]:
     return [figure(title, look_for, *layers, x="Iteration", y="Half the mean squared error", x_scale=scale)]
 
 
+def _averaged(rows: pl.DataFrame, most: int) -> pl.DataFrame:
+    """Average every column over equal slices of the fitted values."""
+    slices = min(most, rows.height // FEWEST_TOGETHER)
+    ordered = (rows if slices else rows.clear()).sort("fitted")
+    return ordered.group_by(slice=pl.int_range(pl.len()) * slices // pl.len(), maintain_order=True).mean()
+
+
 def _against_fitted(sample: pl.DataFrame, dots: pl.DataFrame, label: str) -> list[Figure]:
-    slices = min(12, round(sample.height**0.5 / 2))
-    residual = pl.col("residual")
-    averages = (
-        sample.sort("fitted")
-        .group_by(slice=pl.int_range(pl.len()) * slices // pl.len(), maintain_order=True)
-        .agg(pl.col("fitted").mean(), residual.mean(), size=residual.abs().mean())
-    )
+    sizes = sample.select("fitted", "residual", size=pl.col("residual").abs())
+    averages = _averaged(sizes, min(12, round(sample.height**0.5 / 2)))
     return [
         figure(
             "Linearity",
@@ -123,33 +134,25 @@ def _against_fitted(sample: pl.DataFrame, dots: pl.DataFrame, label: str) -> lis
     ]
 
 
-def _distribution(ordered: pl.Series, whole: bool) -> list[Figure]:
+def _histogram(ordered: pl.Series, whole: bool) -> Figure:
     count, bars = len(ordered), min(40, round(len(ordered) ** 0.5) + 3)
     grid = np.linspace(ordered[0], ordered[-1], 80)
     bell = count * (ordered[-1] - ordered[0]) / bars * np.exp(-(grid**2) / 2) / np.sqrt(2 * np.pi)
+    layers = charts.histogram(ordered, bars), line(grid, bell, RED)
+    look_for, rows = "Healthy: the bars roughly follow the bell.", "Rows" if whole else "Rows in a sample"
+    return figure("Normality: histogram", look_for, *layers, x=_RESIDUAL, y=rows)
+
+
+def _quantiles(ordered: pl.Series) -> Figure:
+    count = len(ordered)
     ranks = np.arange(count)
     # The tails are what a Q-Q plot is for, so only the middle is thinned.
     ranks = ranks[(np.minimum(ranks, count - 1 - ranks) < 60) | (ranks % (count // 150 + 1) == 0)]
     expected = ndtri((ranks + 0.5) / count)
     ends = expected[[0, -1]]
-    return [
-        figure(
-            "Normality: histogram",
-            "Healthy: the bars roughly follow the bell.",
-            charts.histogram(ordered, bars),
-            line(grid, bell, RED),
-            x=_RESIDUAL,
-            y="Rows" if whole else "Rows in a sample",
-        ),
-        figure(
-            "Normality: Q-Q plot",
-            "Healthy: points along the line. Ends that curl away are heavy tails or skew.",
-            points(expected, ordered.gather(ranks)),
-            line(ends, ends, RED),
-            x="Expected under a normal distribution",
-            y=_RESIDUAL,
-        ),
-    ]
+    layers = points(expected, ordered.gather(ranks)), line(ends, ends, RED)
+    look_for = "Healthy: points along the line. Ends that curl away are heavy tails or skew."
+    return figure("Normality: Q-Q plot", look_for, *layers, x="Expected under a normal distribution", y=_RESIDUAL)
 
 
 def _in_order(sample: pl.DataFrame, dots: pl.DataFrame, time: str | None, target: str) -> list[Figure]:

@@ -9,12 +9,12 @@ from plumbstat.job.roc import Roc
 from plumbstat.records.dataset import named
 from plumbstat.records.results import Results
 from plumbstat.report import charts, scores
-from plumbstat.report.blocks import Block, Fact, Facts, Folded, Heading, Text
-from plumbstat.report.grids import Format, grid
+from plumbstat.report.blocks import Block, Fact, Folded, Heading, Text
+from plumbstat.report.grids import Format, Row, grid
 from plumbstat.report.numbers import p_value
 from plumbstat.report.score_charts import score_figures
 from plumbstat.report.score_spread import auc_across_groups, latest_in_words
-from plumbstat.report.scores import Row, auc_text, count_text, share_text, threshold_text
+from plumbstat.report.scores import auc_text, count_text, share_text, threshold_text
 from plumbstat.tables.roc import TABLES
 
 MOST_NAMED = 3
@@ -42,16 +42,7 @@ def detail(results: Results[Roc]) -> list[Block]:
     best = ranked.row(0, named=True)
     optimism = "" if best["threshold_rule"] == "fixed" else " It was chosen on these rows, and may do less well on new."
     blocks: list[Block] = [
-        Facts(
-            [
-                Fact(f"AUC of {best['score']}", auc_text(best["auc"]), scores.span(best, "auc")),
-                Fact("Positives caught", share_text(best["sensitivity"]), f"of {count_text(best['positives'])}"),
-                Fact("Negatives flagged", share_text(1 - best["specificity"]), f"of {count_text(best['negatives'])}"),
-                Fact(
-                    "Flags that are right", share_text(best["precision"]), f"of {count_text(best['tp'] + best['fp'])}"
-                ),
-            ]
-        ),
+        scores.key_facts(Fact(f"AUC of {best['score']}", auc_text(best["auc"]), scores.span(best, "auc")), best),
         Heading("Ranking"),
         scores.ranking_grid(results["metrics"], "score", TABLES["metrics"]),
         *score_figures(ranked, results.tables, "score"),

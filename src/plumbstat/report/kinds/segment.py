@@ -10,7 +10,7 @@ from plumbstat.report import charts
 from plumbstat.report.blocks import Block, Fact, Facts, Figure, Folded, Heading, Text
 from plumbstat.report.grids import grid
 from plumbstat.report.heatmap import heatmap
-from plumbstat.report.numbers import number, percent
+from plumbstat.report.numbers import how_many, number, percent
 from plumbstat.report.sampling import thinned
 from plumbstat.tables.segment import TABLES
 
@@ -28,7 +28,7 @@ def findings(results: Results[Segment]) -> list[str]:
         usual = metrics["k"].mode().sort()[0]
         return [
             f"{counted(metrics.height, 'group')} segmented on {columns}, most often into {usual} segments. "
-            f"Real clusters were found in {real:,} of them."
+            f"Real clusters were found in {how_many(real)} of them."
         ]
     row = results.first("metrics")
     return [
@@ -46,6 +46,8 @@ def detail(results: Results[Segment]) -> list[Block]:
     headings = {"segment": "Segment", "n": "Rows", "share": "Share", "silhouette": "Silhouette", "traits": "Marked by"}
     profile = {"segment": "Segment", "column": "Column", "mean": "Mean", "std_dev": "Std. dev."}
     profile |= {"overall_mean": "Mean of all", "standardised_mean": "Standardised"}
+    shown = results["segments"].filter(pl.col("n") >= results.fewest_shown)["segment"]
+    profiles = results["profiles"].filter(pl.col("segment").is_in(shown.implode()))
     shares = {"share": lambda share: percent(share, 1)}
     return [
         Facts(
@@ -57,8 +59,8 @@ def detail(results: Results[Segment]) -> list[Block]:
         ),
         Heading("Segments"),
         grid(results["segments"], headings, TABLES["segments"], formats=shares, most=row["k"]),
-        _profiles(results["profiles"]),
-        Folded("The profiles in full", [grid(results["profiles"], profile, TABLES["profiles"], most=MOST_PROFILES)]),
+        *([_profiles(profiles)] if profiles.height else []),
+        Folded("The profiles in full", [grid(profiles, profile, TABLES["profiles"], most=MOST_PROFILES)]),
         *(_map(results, row["map_explained"]) if results.raw_rows and row["k"] <= len(charts.PALETTE) else []),
         *_candidates(results["candidates"], row["k"]),
     ]
@@ -125,7 +127,6 @@ def _candidates(tried: pl.DataFrame, k: int) -> list[Block]:
         return []
     chosen = tried.filter(k=k)
     layers = [charts.line(tried["k"], tried["silhouette"]), charts.points(chosen["k"], chosen["silhouette"], size=80)]
-    layers[0]["encoding"]["x"]["axis"] = {"tickMinStep": 1, "format": "d"}
     return [
         charts.figure(
             "Choosing the number of segments",

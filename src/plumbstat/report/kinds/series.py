@@ -1,6 +1,5 @@
 """What the reports of `decompose` and `forecast` share."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
@@ -12,10 +11,9 @@ from plumbstat.records.results import Results
 from plumbstat.report import charts
 from plumbstat.report.alarms import alarms, in_full, worst_groups
 from plumbstat.report.blocks import Text
-from plumbstat.report.numbers import percent, value_text
+from plumbstat.report.grids import Row
+from plumbstat.report.numbers import how_many, percent, value_text
 from plumbstat.report.sampling import highest, ranking, rows_at
-
-Row = Mapping[str, Any]
 
 MOST_RANKED = 10
 MOST_DRAWN = 4
@@ -42,6 +40,11 @@ def periods(row: Row) -> list[int]:
 
 def signed(share: float | None) -> str:
     return percent(share, 1, signed=True)
+
+
+def ups_and_downs(changes: pl.Series) -> str:
+    up, down = (how_many(len(changes.filter(moved))) for moved in (changes > 0, changes < 0))
+    return f"up in {up} and down in {down}; the median change is {signed(changes.quantile(0.5, 'linear'))}"
 
 
 def calendar_note(results: Results[SeriesAnalysis], row: Row) -> Text:
