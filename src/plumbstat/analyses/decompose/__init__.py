@@ -26,7 +26,7 @@ LEAST_STEPS = 4
 class Plan:
     calendar: Calendar
     shortfall: float
-    groups_at_once: int | None
+    groups_at_once: int
 
 
 def plan(data: Dataset, options: Decompose) -> Plan:

@@ -3,14 +3,14 @@
 import numpy as np
 import polars as pl
 
-from plumbstat.analyses.checks import Finding
+from plumbstat.analyses.checks import FALSE_ALARM_RATE, Finding
 from plumbstat.analyses.decompose.fit import SOUND_CYCLES, Fit
 from plumbstat.analyses.series.latest import last_step_finding
 from plumbstat.analyses.series.panel import Panel
 from plumbstat.errors import counted
 from plumbstat.job.decompose import Decompose
 from plumbstat.stats.arrays import Floats, Ints, ratio
-from plumbstat.stats.series.cycles import drift_test
+from plumbstat.stats.series.cycles import Evidence, drift_test
 from plumbstat.stats.series.periods import search_period
 from plumbstat.stats.series.ragged import Ragged
 from plumbstat.stats.series.whiteness import structure_test
@@ -60,7 +60,7 @@ def measures(panel: Panel, fit: Fit, options: Decompose) -> pl.DataFrame:
             "structure": structure.effect,
             "structure_p": structure.p_value,
             "pattern_share": remainder_share * np.minimum(structure.effect**2, 1),
-            "missed_period": _missed_periods(series.holding(rest), structure.effect, fit.periods),
+            "missed_period": _missed_periods(series.holding(rest), structure, fit.periods),
             # The scores are far below 1 only where the data has no noise, and the remainder is the filter's own.
             "noisy": squares > 0.3 * series.tally(judged),
             "drift": drift[0],
@@ -74,10 +74,11 @@ def measures(panel: Panel, fit: Fit, options: Decompose) -> pl.DataFrame:
     )
 
 
-def _missed_periods(remainder: Ragged, structure: Floats, periods: Ints) -> Ints:
+def _missed_periods(remainder: Ragged, structure: Evidence, periods: Ints) -> Ints:
     """Return a cycle of each remainder that could be added to the periods, or 0."""
     missed = np.zeros(remainder.count, np.int64)
-    if len(which := np.flatnonzero((np.abs(structure) >= AUTOCORRELATION_THAT_MATTERS) & (periods[:, -1] == 0))):
+    may_alarm = (np.abs(structure.effect) >= AUTOCORRELATION_THAT_MATTERS) & (structure.p_value <= FALSE_ALARM_RATE)
+    if len(which := np.flatnonzero(may_alarm & (periods[:, -1] == 0))):
         missed[which] = search_period(remainder.take(which))
     # What is left of a season that drifts repeats at one of its harmonics, or nearly at its own period.
     cycle = np.maximum(missed, 1)[:, None]

@@ -60,7 +60,7 @@ def plan(data: Dataset, options: Forecast) -> Plan:
         horizon,
         end,
         bool((ends >= end).mean() >= COMMON_END),
-        min(at_once, calendar.groups_at_once or at_once),
+        min(at_once, calendar.groups_at_once),
         float(np.median(spans)) if len(spans) > 1 else np.inf,
         last_shortfall(data, options, calendar),
     )

@@ -15,8 +15,8 @@ from plumbstat.job.series import SeriesAnalysis, Step, parse_step
 from plumbstat.records.dataset import Dataset, named
 from plumbstat.stats.arrays import Ints
 
-# A partition of series whose gaps are filled holds about this many steps.
-STEPS_AT_ONCE = 2_000_000
+# A partition holds about this many steps, and as many series as have checks and figures of about that size.
+STEPS_AT_ONCE, SERIES_AT_ONCE = 1_000_000, 25_000
 # Rows after a long pause do not extend the data while they are at most this many, or this share of a step's.
 FEW_ROWS, FEW_OF_A_STEP = 2, 0.05
 _LENGTHS = {"day": 1, "business day": 1, "week": 7, "month": 1, "quarter": 3, "year": 12}
@@ -36,8 +36,8 @@ class Calendar:
     """The first step of the whole data, and the last that is finished."""
     partial: dict[int, str] = field(default_factory=dict)
     """The steps that the data covers only in part, each with the reason for leaving its rows out."""
-    groups_at_once: int | None = None
-    """Set where gaps are filled freely, since a few rows can then make a long series."""
+    groups_at_once: int = SERIES_AT_ONCE
+    """Fewer where gaps are filled freely, since a few rows can then make a long series."""
 
     def steps(self, times: pl.Series) -> Ints:
         """Return the number of the step in which each time falls."""
@@ -88,7 +88,9 @@ def learn_calendar(data: Dataset, options: SeriesAnalysis) -> Calendar:
     firsts, lasts = series_ends(data, options, calendar)
     sizes = ((calendar.end if options.gaps_are_zero else lasts) - firsts.astype(np.float64)) / calendar.size + 1
     refuse_much_filling(sizes.sum() - data.height, axis.step_name(calendar.size))
-    return replace(calendar, groups_at_once=max(1, int(STEPS_AT_ONCE / max(sizes.mean(), 1))))
+    # The longest series may all be neighbours. One of them has to be held however long it is.
+    others = np.sort(sizes.clip(1))[::-1][1:]
+    return replace(calendar, groups_at_once=min(1 + int(others.cumsum().searchsorted(STEPS_AT_ONCE)), SERIES_AT_ONCE))
 
 
 def _distinct_times(rows: pl.LazyFrame, dtype: pl.DataType, step: Step | None, repeated: bool) -> pl.Series:

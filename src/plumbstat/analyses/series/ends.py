@@ -4,6 +4,7 @@
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -77,21 +78,43 @@ def long_pauses(axis: Axis, times: pl.Series) -> Ints:
     return found[found > max(FEWEST_PAUSES, len(times) / 2)]
 
 
-def own_ends(axis: Axis, size: int, end: int, steps: Ints, times: pl.Series, owner: Ints) -> tuple[Bools, Bools]:
-    """Mark the rows of a series' first step, and of the step `end`, if it is silent there for twice its longest pause.
+class Pauses(NamedTuple):
+    """For each series that has rows: its first and last time and longest pause, in ticks, and its number of pauses."""
 
-    Here the arguments have an entry per row, series after series, and `owner` numbers the series.
-    """
-    ticks, (firsts, lasts) = axis.ticks(times), _bounds(owner.astype(np.int64))
-    pauses, sizes = np.diff(ticks, append=ticks[-1:]), lasts - firsts + 1
+    first: Ints
+    last: Ints
+    longest: Ints
+    number: Ints
+
+
+def pauses_of(ticks: Ints, owner: Ints) -> Pauses:
+    """The rows come series after series, and `owner` numbers the series."""
+    pauses, (firsts, lasts) = np.diff(ticks, append=ticks[-1:]), _bounds(owner.astype(np.int64))
     pauses[lasts] = 0
+    number = np.add.reduceat(pauses > 0, firsts, dtype=np.int64)
+    return Pauses(ticks[firsts], ticks[lasts], np.maximum.reduceat(pauses, firsts), number)
+
+
+def joined(earlier: Pauses, later: Pauses) -> Pauses:
+    between = later.first - earlier.last
+    longest = np.maximum.reduce([earlier.longest, between, later.longest])
+    return Pauses(earlier.first, later.last, longest, earlier.number + (between > 0) + later.number)
+
+
+def own_ends(axis: Axis, size: int, end: int, steps: Ints, owner: Ints, pauses: Pauses) -> tuple[Bools, Bools]:
+    """Mark a series' first step, and its step `end`, if it is silent there for twice its longest pause.
+
+    Here `steps` come series after series, and `owner` numbers the series.
+    """
+    firsts, lasts = _bounds(owner.astype(np.int64))
     first, last = steps[firsts], steps[lasts]
     opens, next_opens, closes = (axis.ticks(axis.times(step)) for step in (first, first + size, last + size))
-    longest = np.maximum(2 * np.maximum.reduceat(pauses, firsts), MOST_LACKING * (next_opens - opens))
-    known = (np.add.reduceat(pauses > 0, firsts, dtype=np.int64) >= FEWEST_PAUSES) & (last - first > 2 * size)
-    starts_late, ends_early = known & (ticks[firsts] - opens > longest), known & (closes - ticks[lasts] > longest)
-    in_first = starts_late.repeat(sizes) & (steps == first.repeat(sizes))
-    return in_first, (ends_early & (last == end)).repeat(sizes) & (steps == end)
+    longest = np.maximum(2 * pauses.longest, MOST_LACKING * (next_opens - opens))
+    known = (pauses.number >= FEWEST_PAUSES) & (last - first > 2 * size)
+    in_first, in_last = np.zeros((2, len(steps)), bool)
+    in_first[firsts] = known & (pauses.first - opens > longest)
+    in_last[lasts] = known & (closes - pauses.last > longest) & (last == end)
+    return in_first, in_last
 
 
 def _bounds(steps: Ints) -> tuple[Ints, Ints]:

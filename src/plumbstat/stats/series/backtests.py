@@ -8,7 +8,7 @@ from scipy.special import betainc, ndtr, ndtri, stdtr
 from plumbstat.stats.arrays import Bools, Floats, Ints, ratio
 from plumbstat.stats.series.averages import interpolate
 from plumbstat.stats.series.forecasting import forecast
-from plumbstat.stats.series.ragged import Ragged
+from plumbstat.stats.series.ragged import Ragged, batches
 
 
 class Backtests(NamedTuple):
@@ -51,12 +51,14 @@ def backtest(
     steps = known[:, None] + np.arange(horizon)
     within = steps < series.sizes[owner, None]
     actual = np.where(within, series.values.take(series.offsets[owner, None] + steps, mode="clip"), np.nan)
-    if not len(owner):
-        return Backtests(owner, number, known, owner, np.empty(0), within, actual, actual, np.empty((3, 0, horizon)))
-    training = series.windows(owner, np.zeros_like(known), known)
-    made = forecast(training, candidates[owner], given, horizon, level)
-    naive, scale = seasonal_naive(training, lags[owner], horizon)
-    return Backtests(owner, number, known, made.method, scale, within, actual, naive, made.bands)
+    method, scale = np.empty(len(owner), np.int64), np.empty(len(owner))
+    naive, bands = np.empty_like(actual), np.empty((3, *actual.shape))
+    # The folds of a very long series are copied out one at a time.
+    for some in batches(known + horizon) if len(owner) else []:
+        training = series.windows(owner[some], np.zeros_like(some), known[some])
+        bands[:, some], method[some], *_ = forecast(training, candidates[owner[some]], given, horizon, level)
+        naive[some], scale[some] = seasonal_naive(training, lags[owner[some]], horizon)
+    return Backtests(owner, number, known, method, scale, within, actual, naive, bands)
 
 
 def _origins(series: Ragged, lags: Ints, periods: Ints, horizon: int, folds: int) -> tuple[Ints, Ints, Ints]:
