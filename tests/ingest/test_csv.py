@@ -1,7 +1,7 @@
 """The shape of a CSV file: its header, its rows and its bytes."""
 
 import gzip
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 
@@ -70,6 +70,14 @@ def test_odd_but_sound_files(reader):
 )
 def test_a_type_that_shows_late(reader, roles, last, expected):
     assert reader(f"a,b,c,d\n{LONG}{last},1,1,false\n", roles)["a"][-1] == expected
+
+
+def test_a_spelling_of_dates_that_shows_late(reader):
+    days = "day,n\n" + "2024-01-31,1\n" * 300
+    for last, expected in ("NA", None), ('""', None), ("2024-02-01 06:00", datetime(2024, 2, 1, 6)):
+        assert reader(f"{days}{last},1\n", "day:time")["day"][-1] == expected
+    for last in "24-02-01", "2024-02-30":
+        assert "line 302" in reader.refusal(f"{days}{last},1\n", "day:time")
 
 
 @pytest.mark.parametrize("roles", ["", "a"])

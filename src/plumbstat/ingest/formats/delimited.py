@@ -16,11 +16,12 @@ from plumbstat.ingest.formats.fast import parse_fast
 from plumbstat.ingest.formats.rectangle import Buffer, has_padded_digits
 from plumbstat.ingest.formats.text import UNPACKERS, decoded
 from plumbstat.ingest.table import Rows, Table, Wanted
-from plumbstat.ingest.values.numbers import EITHER_WAY
+from plumbstat.ingest.values.numbers import EITHER_WAY, sole
 from plumbstat.job.base import Need, Role
 from plumbstat.job.data import DataSource
 
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_DATE = re.compile(r"[1-9][0-9]{3}-(0[1-9]|1[0-2])-[0-3][0-9]")
 # To let polars parse integers, the whole file must be searched for ids such as 007. That pays only if they are many.
 _COLUMNS_PER_INTEGER = 8
 _MAPPED_BYTES = 2**23
@@ -79,7 +80,7 @@ def _mark(dialect: Dialect) -> str | None:
     if dialect.separator == ",":
         # Where the decimal mark is a comma, values are seldom separated by one.
         return None if marks == {","} else "."
-    return marks.pop() if len(marks) == 1 else None
+    return sole(marks)
 
 
 def _native_type(at: int, dialect: Dialect, source: DataSource, needs: Sequence[Need]) -> pl.DataType:
@@ -89,6 +90,9 @@ def _native_type(at: int, dialect: Dialect, source: DataSource, needs: Sequence[
         return pl.String()
     if all(cell.lower() in ("true", "false") for cell in cells):
         return pl.Boolean()
+    as_dates = all(need.role not in (Role.NUMBER, Role.FLAG) and not need.spelled for need in needs)
+    if as_dates and not source.date_format and all(map(_DATE.fullmatch, cells)):
+        return pl.Date()
     measured = all(need.role in (Role.NUMBER, Role.PREDICTOR, Role.ANY) for need in needs)
     if measured and all(cell.removeprefix("-").isdigit() and len(cell) < 19 for cell in cells):
         return pl.Int64()

@@ -10,6 +10,7 @@ import polars as pl
 
 from plumbstat.ingest.formats.dialect import Dialect, Parsed, records_of
 from plumbstat.ingest.formats.rectangle import Buffer, Records, has_padded_digits, scan_records
+from plumbstat.ingest.values.plain import has_short_years
 
 # The type to parse each wanted column as, by its position.
 Types = dict[str, pl.DataType]
@@ -63,21 +64,25 @@ def parse_fast(source: Path | bytes, content: Buffer, dialect: Dialect, types: T
 
 
 def _read(source: Path | bytes, dialect: Dialect, types: Types, *, strict: bool) -> pl.DataFrame | None:
+    # Dates are parsed as the text streams by, on every core. The reader's own parser is slower, and guesses formats.
+    dates = [at for at, dtype in types.items() if dtype == pl.Date]
+    parsed = types | dict.fromkeys(dates, pl.String())
     try:
         scan = pl.scan_csv(
             source,
             has_header=False,
             separator=dialect.separator,
             skip_lines=dialect.lines_before_data,
-            schema={str(at): types.get(str(at), pl.String()) for at in range(dialect.width)},
+            schema={str(at): parsed.get(str(at), pl.String()) for at in range(dialect.width)},
             truncate_ragged_lines=not strict,
             missing_columns="insert",
             extra_columns="raise" if strict else "ignore",
             glob=False,
         )
-        return scan.select(list(types)).collect()
+        frame = scan.select(list(types)).with_columns(pl.col(dates).str.to_date("%Y-%m-%d", cache=False)).collect()
     except (pl.exceptions.PolarsError, OSError):
         return None
+    return None if any(has_short_years(frame[at]) for at in dates) else frame
 
 
 def _is_filled(last_column: pl.Series) -> bool:

@@ -61,12 +61,15 @@ def scan_records(content: Buffer, start: int, separator: str) -> Records | None:
 def has_padded_digits(content: Buffer, start: int, separator: str) -> bool:
     """Say whether any field may begin with a zero and another digit."""
     data = np.frombuffer(content, np.uint8)
-    for at in range(start - 1, len(data), _CHUNK // 8):
-        chunk = data[at : at + _CHUNK // 8 + 2]
+    for at in range(start - 1, len(data), _CHUNK // 4):
+        chunk = data[at : at + _CHUNK // 4 + 2]
         before = chunk[:-2]
         # Line ends, tabs, spaces, quotes and commas all come before "-" in ASCII.
         opens = before < ord("-") if separator < "-" else (before < ord(",")) | (before == ord(separator))
-        if (opens & (chunk[1:-1] == ord("0")) & (chunk[2:] - ord("0") < 10)).any():
+        opens &= chunk[1:-1] == ord("0")
+        opens &= chunk[2:] >= ord("0")
+        # Most chunks are spared the last comparison.
+        if opens.any() and (opens & (chunk[2:] <= ord("9"))).any():
             return True
     return False
 

@@ -1,6 +1,6 @@
 """Numbers as people write them: with either decimal mark, grouped digits, currencies, percents and brackets."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import polars as pl
 
@@ -61,6 +61,11 @@ def mark_of_columns(columns: Iterable[pl.Series]) -> set[str]:
         if mark and digits.str.contains(_FITS[mark]).all() and not digits.str.contains("^0[0-9]").any():
             marks.add(mark)
     return marks
+
+
+def sole(marks: Collection[str | None]) -> str | None:
+    """Return the mark that is shown, unless both are."""
+    return next(iter(marks)) if len(marks) == 1 else None
 
 
 def as_numbers(digits: pl.Series, mark: str) -> pl.Series:

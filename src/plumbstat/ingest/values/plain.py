@@ -41,8 +41,12 @@ def _dates(text: pl.Series, first: str, context: Context) -> pl.Series | None:
         return None
     spelling = _ISO[len(first)].format(first[10:11])
     read = text.str.strptime(pl.Date if len(first) == 10 else pl.Datetime("us"), spelling, strict=False, cache=False)
-    # The parser would take 24-01-31 for a date in the year 24.
-    return simplified(read) if (read.to_frame().min().to_series().dt.year() >= 1000).any() else None
+    return simplified(read) if read.count() and not has_short_years(read) else None
+
+
+def has_short_years(dates: pl.Series) -> bool:
+    """Polars takes 24-01-31 for a date in the year 24."""
+    return (dates.to_frame().min().to_series().dt.year() < 1000).any()
 
 
 def _integers(text: pl.Series, context: Context) -> pl.Series | None:
