@@ -185,6 +185,13 @@ def test_a_source_is_dated_and_anchored():
     assert source.path == "/jobs/in/2024-02/2024-02-01_{other}.csv"
 
 
+@pytest.mark.parametrize("condition", ["day < {as_of}", "day < '{as_of:%Y-%m}-01'", "units < {as_of:%m}"])
+def test_the_runs_date_in_a_filter_needs_no_quotes(reader, tmp_path, condition):
+    FRAME.write_csv(tmp_path / "a.csv")
+    source = DataSource(path="a.csv", filter=condition).resolved(tmp_path, datetime(2024, 2, 1))
+    assert reader(source, "store") == {"store": ["007"]}
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -202,6 +209,11 @@ def test_a_source_is_dated_and_anchored():
 def test_bad_sources(options):
     with pytest.raises(ValidationError):
         DataSource.model_validate(options)
+
+
+def test_a_bad_option_in_python_is_told_as_in_a_job(reader):
+    assert reader.refusal(FRAME, decimel=",") == "data.decimel: there is no such option. Did you mean 'decimal'?"
+    assert "data.header_line: this must be at least 1" in reader.refusal(FRAME, header_line=0)
 
 
 def test_reading_imports_nothing_heavy(tmp_path):

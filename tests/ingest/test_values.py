@@ -110,6 +110,7 @@ def test_listed_missing_values_apply_to_text_numbers_and_dates(reader):
         (["North", "North", "north"], "predictor", ["line 4", "'north'", "'North'", "`letter_case`"]),
         (["Yes", "yes", "yes"], "levels", ["line 2", "`letter_case`"]),
         (["ACT", "ACT", "ACT."], "by", ["line 4", "full stop"]),
+        (["New York", "New York", "New  York"], "by", ["line 4", "spaces"]),
         (["North", "north"], "by", ["`letter_case`"]),
     ],
 )

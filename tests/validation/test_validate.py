@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
@@ -145,6 +145,7 @@ def test_values_are_read_as_their_column_is_typed(judged, values, name, argument
         (["A1", "B", "A2"], True),
         (["2024-01-31", "2024-02-02", "2024-02-01"], True),
         (["10", "11", "9"], False),
+        ([timedelta(hours=hours) for hours in (10, 11, 9)], False),
         (["10", "11", "unknown"], False),
         (["01/02/2024", "02/01/2024", "03/01/2024"], False),
     ],

@@ -10,6 +10,7 @@ import polars as pl
 
 from plumbstat.ingest.draft_profile import MOST_LEVELS, Profile
 from plumbstat.ingest.draft_totals import is_amount, is_key, totals
+from plumbstat.ingest.formats.cells import as_text
 from plumbstat.records.dataset import named
 
 MOST_MISSING = 0.3
@@ -56,10 +57,6 @@ def choices(
         [column for column in columns if not _unfit(column)],
         unique=_id(columns),
     )
-
-
-def spelled(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0" * isinstance(value, float))
 
 
 def _id(columns: Sequence[Profile]) -> list[str]:
@@ -168,7 +165,7 @@ def _model(columns: Sequence[Profile], target: Profile, sample: pl.DataFrame) ->
     options: dict[str, Any] = {"kind": "classify" if classes else "regress"}
     options["formula"] = f"{_term(target)} ~ {' + '.join(map(_term, predictors))}"
     if classes:
-        labels = list(map(spelled, target.levels))
+        labels = list(map(as_text, target.levels))
         # Otherwise the rarer outcome is usually the one to detect.
         options["positive"] = next((label for label in labels if label.lower() in YES), labels[1])
     if time := next((column for column in columns if column.is_date and _is_time(column, target)), None):

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from plumbstat.ingest.kinds import kind_of
-from plumbstat.records.dataset import ROW, Dataset, named
+from plumbstat.records.dataset import ROW, Dataset, named, plain
 
 MOST_LEVELS = 50
 SAMPLE_ROWS = 100_000
@@ -80,7 +80,7 @@ def sample_of(dataset: Dataset) -> pl.DataFrame:
 
 def mostly_digits(sample: pl.DataFrame) -> list[str]:
     """Name the columns of text that look like numbers or dates, and so may have something in the way."""
-    texts = {name: sample[name].alias("value") for name, dtype in sample.schema.items() if dtype == pl.String}
+    texts = {name: plain(sample[name]) for name, dtype in sample.schema.items() if dtype == pl.String}
     shares = {name: text.head(1000).str.contains(r"^\W*\d").mean() for name, text in texts.items()}
     return [name for name, share in shares.items() if isinstance(share, float) and share > 0.5]
 

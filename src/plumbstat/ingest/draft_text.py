@@ -8,8 +8,9 @@ from typing import Any
 import yaml
 
 from plumbstat.errors import counted
-from plumbstat.ingest.draft_choice import Choice, spelled
+from plumbstat.ingest.draft_choice import Choice
 from plumbstat.ingest.draft_profile import Profile
+from plumbstat.ingest.formats.cells import as_text
 from plumbstat.job.document import NULLS
 
 MOST_RULED_COLUMNS = 15
@@ -73,7 +74,7 @@ def _rules_for(column: Profile, leading: bool) -> Iterator[tuple[str, dict[str, 
             yield "not_be_null", {"mostly": filled} if column.missing else {}
     if column.distinct == 2 or (column.kind == "text" and 0 < column.distinct <= MOST_LISTED_LEVELS):
         if column.kind in ("text", "integer"):
-            yield "be_in_set", {"value_set": sorted(map(spelled, column.levels))}
+            yield "be_in_set", {"value_set": sorted(map(as_text, column.levels))}
     elif column.is_number and column.least is not None and column.least >= 0:
         yield "be_between", {"min_value": 0}
 

@@ -13,7 +13,7 @@ from plumbstat.errors import InputError
 from plumbstat.ingest.kinds import kind_of
 from plumbstat.ingest.values.spellings import as_flags
 from plumbstat.job.base import Need, Role
-from plumbstat.job.filter import Among, Column, Comparison, Condition, Logic, Missing, Value
+from plumbstat.job.filter import NUMBER, Among, Column, Comparison, Condition, Logic, Missing, Value
 from plumbstat.records.dataset import named
 
 # Gives the expression for a column, by its name.
@@ -27,7 +27,7 @@ _OPERATORS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_NUMBER = re.compile(r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_NUMBER = re.compile(NUMBER)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*")
 # Ordering such values as text would give a wrong answer.
 _ANY_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+.*")

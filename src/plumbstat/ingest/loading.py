@@ -12,7 +12,7 @@ import polars as pl
 from plumbstat.errors import InputError, listing
 from plumbstat.ingest.filtering import expression
 from plumbstat.ingest.request import Request
-from plumbstat.ingest.table import Table, Wanted
+from plumbstat.ingest.table import Table, Wanted, quoted
 from plumbstat.ingest.values import numbers
 from plumbstat.ingest.values.columns import convert
 from plumbstat.ingest.values.context import Context, Unclear
@@ -54,8 +54,7 @@ class ColumnNotes:
 
 
 def refusal(place: str, name: str, unclear: Unclear) -> InputError:
-    value = str(unclear.value).strip()
-    return InputError(f"{place}, column {name!r}: {value[:80] + '...' * (len(value) > 80)!r} {unclear.finding}")
+    return InputError(f"{place}, column {name!r}: {quoted(str(unclear.value).strip())} {unclear.finding}")
 
 
 def load(table: Table, source: DataSource, request: Request) -> Loaded:
@@ -64,10 +63,8 @@ def load(table: Table, source: DataSource, request: Request) -> Loaded:
 
     @cache
     def mark() -> str | None:
-        if shown := rows.mark():
-            return shown
-        marks = numbers.mark_of_columns(column for column in rows.frame if column.dtype == pl.String)
-        return marks.pop() if len(marks) == 1 else None
+        texts = (column for column in rows.frame if column.dtype == pl.String)
+        return rows.mark() or numbers.sole(numbers.mark_of_columns(map(plain, texts)))
 
     def typed(name: str, needs: Sequence[Need], kept: pl.Series | None) -> pl.Series:
         whole = plain(rows.frame[name])

@@ -10,8 +10,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from plumbstat.errors import InputError, suggestion
 from plumbstat.ingest.formats import columnar
 from plumbstat.ingest.formats.delimited import open_delimited
@@ -21,6 +19,7 @@ from plumbstat.ingest.formats.text import UNPACKERS, unpacked
 from plumbstat.ingest.formats.unnamed import with_names
 from plumbstat.ingest.table import Table, check_width
 from plumbstat.job.data import DataSource
+from plumbstat.job.faults import Fault, checked
 from plumbstat.records.reading import Input
 
 MOST_FILES = 20_000
@@ -80,13 +79,9 @@ def describe_file(path: Path, *, hashed: bool) -> Input:
 
 def _source(data: Any) -> DataSource:
     try:
-        return DataSource.model_validate(dict(data) if isinstance(data, Mapping) else data)
-    except ValidationError as error:
-        fault = error.errors(include_input=False)[0]
-    key = ".".join(["data", *map(str, fault["loc"])])
-    if fault["type"] == "extra_forbidden":
-        raise InputError(f"{key}: there is no such option. {suggestion(str(fault['loc'][0]), DataSource.model_fields)}")
-    raise InputError(f"{key}: {fault['msg'].removeprefix('Value error, ')}")
+        return checked(DataSource, dict(data) if isinstance(data, Mapping) else data)
+    except Fault as fault:
+        raise InputError(str(Fault(("data", *fault.place), fault.finding))) from None
 
 
 def _open_memory(data: Any, source: DataSource) -> Opened:

@@ -65,5 +65,10 @@ def row_of(label: str) -> Callable[[int], str]:
     return lambda row: f"{label}, row {row:,} (counting from 0)"
 
 
+def quoted(text: str) -> str:
+    """Quote the start of a value or a line, for a message."""
+    return repr(text if len(text) <= 80 else f"{text[:80]}...")
+
+
 def first_line(error: BaseException) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0][:300]

@@ -15,6 +15,7 @@ from plumbstat.job.filter import parse_filter
 Format = Literal["csv", "parquet", "arrow", "excel", "jsonl"]
 
 _AS_OF = re.compile(r"\{as_of(?::([^{}]+))?\}")
+_BARE_AS_OF = re.compile(rf"""(?P<quoted>"[^"]*"|'[^']*'|`[^`]*`)|{_AS_OF.pattern}""")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 
 
@@ -130,6 +131,8 @@ class DataSource(Model):
     @classmethod
     def _well_formed(cls, condition: str | None) -> str | None:
         if condition is not None:
+            # A date needs no quotes, so neither does what stands for one.
+            condition = _BARE_AS_OF.sub(lambda found: found["quoted"] or f'"{found[0]}"', condition)
             parse_filter(condition)
         return condition
 

@@ -8,11 +8,12 @@ from typing import Literal
 
 MOST_CHARACTERS = 20_000
 DEEPEST = 50
+NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 _OPERATORS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _TOKEN = re.compile(
-    r"""(?P<text>"[^"]*"|'[^']*')|`(?P<quoted>[^`]+)`|(?P<date>\d+[-/]\d+[-/]\d+)
-    |(?P<number>-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<word>[^\W\d][\w.]*)|(?P<sign>[<>=!]=|<>|&&|\|\||\S)""",
+    rf"""(?P<text>"[^"]*"|'[^']*')|`(?P<quoted>[^`]+)`|(?P<date>\d+[-/]\d+[-/]\d+)
+    |(?P<number>{NUMBER})|(?P<word>[^\W\d][\w.]*)|(?P<sign>[<>=!]=|<>|&&|\|\||\S)""",
     re.VERBOSE,
 )
 _WORDS = {"and": "and", "or": "or", "not": "not", "in": "in", "is": "is", "missing": "None", "null": "None"}

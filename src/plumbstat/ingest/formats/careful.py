@@ -12,6 +12,7 @@ import polars as pl
 
 from plumbstat.errors import InputError, counted
 from plumbstat.ingest.formats.dialect import Dialect, Parsed, records_of
+from plumbstat.ingest.table import quoted
 
 _BATCH = 20_000
 
@@ -69,8 +70,7 @@ def _well_quoted(path: Path, text: str, dialect: Dialect) -> Iterator[tuple[int,
 
 
 def _ragged(path: Path, line: int, cells: list[str], dialect: Dialect) -> InputError:
-    shown = dialect.separator.join(cells)
-    found = f"{shown[:80] + '...' * (len(shown) > 80)!r} has {counted(len(cells), 'value')}"
+    found = f"{quoted(dialect.separator.join(cells))} has {counted(len(cells), 'value')}"
     if len(cells) > dialect.width:
         fix = f"Put quotes around a value that holds {dialect.separator!r}, or set the data's `separator`."
     else:

@@ -12,6 +12,7 @@ from plumbstat.errors import InputError, counted, listing, suggestion
 from plumbstat.ingest.formats import layout
 from plumbstat.ingest.formats.cells import as_text, column_of
 from plumbstat.ingest.table import Rows, Table, Wanted, first_line
+from plumbstat.ingest.values.numbers import sole
 from plumbstat.job.data import DataSource
 
 MOST_CELLS = 100_000_000
@@ -48,8 +49,7 @@ def open_excel(path: Path, source: DataSource) -> Table:
     def mark() -> str | None:
         # Only what was typed as text shows how its writer writes numbers.
         typed = [[cell if isinstance(cell, str) else "" for cell in grid[at]] for at in body[: layout.SAMPLE_ROWS]]
-        marks = layout.sample_marks(typed)
-        return marks.pop() if len(marks) == 1 else None
+        return sole(layout.sample_marks(typed))
 
     def load(wanted: Wanted) -> Rows:
         cells = {name: [grid[row][at] for row in body] for at, name in columns if name in wanted}

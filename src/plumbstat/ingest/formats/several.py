@@ -95,7 +95,7 @@ def _join_rows(parts: list[Rows]) -> Rows:
         note if count == len(parts) else f"{note[:-1]} (in {counted(count, 'file')})." for note, count in told.items()
     ]
     notes.insert(0, f"{len(parts):,} files were read one after another, in the order of their names.")
-    return Rows(stack(frames), place, notes[:20], lambda: next(iter(marks())) if len(marks()) == 1 else None)
+    return Rows(stack(frames), place, notes[:20], lambda: numbers.sole(marks()))
 
 
 def _with_points(column: pl.Series, mark: str | None) -> pl.Series:

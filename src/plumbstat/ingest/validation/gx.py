@@ -20,7 +20,8 @@ from great_expectations.execution_engine.pandas_batch_data import PandasBatchDat
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.validator.validator import Validator
 
-from plumbstat.ingest.validation.tally import EXAMPLES, CouldNotRun
+from plumbstat.ingest.guards import EXAMPLES
+from plumbstat.ingest.validation.tally import CouldNotRun
 
 logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
 

@@ -13,6 +13,7 @@ from plumbstat.ingest.validation.pieces import applying, matching, pieces
 from plumbstat.ingest.validation.question import TEXT_HINT, Question, question_for
 from plumbstat.ingest.validation.rows import judge_rows, without_nulls
 from plumbstat.ingest.validation.tally import CouldNotRun, Tally
+from plumbstat.ingest.validation.values import DATES, NUMBERS, as_text
 from plumbstat.job.catalogue import Scope
 from plumbstat.job.expect import Expectation
 from plumbstat.records.dataset import Dataset, plain
@@ -59,7 +60,7 @@ def _question(rule: Expectation, dataset: Dataset) -> Question | None:
             raise CouldNotRun(f"The column {rule.subjects[0]!r} has no values.") from None
         question = question_for(rule, dict.fromkeys(types, next(iter(filled.values()), pl.Float64())) | filled)
     if rule.scope is Scope.ORDER or "greater_than" in rule.type:
-        _check_sortable(dataset, [name for name, dtype in types.items() if kind_of(dtype) == "text"])
+        _check_sortable(dataset, [name for name, dtype in types.items() if kind_of(dtype) not in (*NUMBERS, *DATES)])
     return question
 
 
@@ -70,7 +71,7 @@ def _values(dataset: Dataset, names: Sequence[str]) -> Iterator[pl.Series]:
 def _check_sortable(dataset: Dataset, names: Sequence[str]) -> None:
     """Refuse text whose alphabetical order is not that of its values, as with 9 and 10, or 01/02/2024."""
     forms: list[str] | None = None
-    for text in (values.cast(pl.String) for values in _values(dataset, names) if len(values)):
+    for text in map(as_text, filter(len, _values(dataset, names))):
         forms = forms or [r"^\p{L}", r"^\d{4}-\d\d-\d\d", r"^\d\d:\d\d", rf"^\d{{{min(len(text[0]), 99)}}}$"]
         if not (forms := [form for form in forms if text.str.contains(form).all()]):
             raise CouldNotRun(f"It cannot put the text of {listing(map(repr, names))} in order.{TEXT_HINT}")

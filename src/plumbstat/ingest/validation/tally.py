@@ -6,10 +6,9 @@ from typing import Any
 
 import polars as pl
 
+from plumbstat.ingest.guards import EXAMPLES
 from plumbstat.job.expect import Expectation
 from plumbstat.records.dataset import ROW
-
-EXAMPLES = 5
 
 
 class CouldNotRun(Exception):

@@ -104,7 +104,8 @@ def _compares_case(context: Context) -> bool:
 
 
 def _one_case(raw: pl.Series, labels: pl.Series, counts: Callable[[], pl.Series], context: Context) -> pl.Series:
-    folded = labels.str.normalize("NFKC").str.strip_chars().str.strip_suffix(".").str.to_lowercase()
+    spaced = labels.str.normalize("NFKC").str.strip_chars().str.replace_all(r"\s+", " ")
+    folded = spaced.str.strip_suffix(".").str.to_lowercase()
     if folded.n_unique() == labels.n_unique():
         return labels
     spellings = pl.DataFrame({"raw": raw, "label": labels, "folded": folded, "rows": counts()})
@@ -112,7 +113,7 @@ def _one_case(raw: pl.Series, labels: pl.Series, counts: Callable[[], pl.Series]
     usual = spellings.select(pl.col("label").sort_by("rows", "label", descending=[True, False]).first().over("folded"))
     commonest = usual.to_series()
     if context.source.letter_case == "merge":
-        context.note("has labels that differ only by letter case, merged into their commonest spelling")
+        context.note("has labels that differ only by letter case or spacing, merged into their commonest spelling")
         return commonest
     odd = (labels != commonest).arg_true()[0]
     how = (

@@ -7,6 +7,7 @@ from datetime import date
 import polars as pl
 
 from plumbstat.errors import InputError
+from plumbstat.ingest.table import first_line
 from plumbstat.ingest.values.spellings import without
 from plumbstat.ingest.values.zones import in_written_zone
 
@@ -134,7 +135,7 @@ def _as_given(text: pl.Series, spelling: str) -> pl.Series:
     try:
         moments = text.str.to_datetime(spelling, strict=False, time_unit="us")
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"date_format: {spelling!r} cannot be used: {str(error).splitlines()[0]}") from None
+        raise InputError(f"date_format: {spelling!r} cannot be used: {first_line(error)}") from None
     moments = without(moments, moments.dt.year() < 100)
     return simplified(_in_century(moments) if re.search("%[yD]", spelling) else moments)
 
