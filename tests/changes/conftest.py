@@ -24,7 +24,7 @@ def one_run(frame, previous=None, block_rows=None, **analyses):
     job = {"analyses": analyses}
     record = RunRecord(name="job", id=now.isoformat(), as_of=now, started=now, job_file="job.yaml", job=job)
     run = StoredRun(Path(), record, {}, results)
-    return replace(run, tables={name: rows.lazy() for name, rows in compare_runs(run, data, previous).items()})
+    return replace(run, tables=compare_runs(run, data, previous))
 
 
 def one_week(random, week, rows=200, shift=0.0, week_effect=0.0, errors="normal", shops=3):

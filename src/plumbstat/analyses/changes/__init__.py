@@ -30,7 +30,7 @@ from plumbstat.records.run import StoredRun
 
 def compare_runs(
     current: StoredRun, data: Dataset, previous: StoredRun | None, trouble: str | None = None
-) -> dict[str, pl.DataFrame]:
+) -> dict[str, pl.LazyFrame]:
     """Return the tables of `tables.changes`. `trouble` says why a previous run could not be opened."""
     parts = Parts()
     if previous is None:

@@ -26,18 +26,17 @@ def keyed(results: Results[Any], table: str, *columns: str) -> pl.LazyFrame:
     return results.tables[table].select(*keys, *columns)
 
 
-def aucs_of(results: Results[Any]) -> pl.DataFrame:
-    """A row per group and score. `enough` says whether it had the cases for a test."""
-    if results.options.kind == "roc":
-        aucs = keyed(results, "metrics", "score", *_CASES).collect()
+def aucs_of(results: Results[Any], score: str | None = None) -> pl.DataFrame:
+    """A row per group, of a classifier or of one score. `enough` says whether it had the cases for a test."""
+    if score is not None:
+        aucs = keyed(results, "metrics", "score", *_CASES).filter(score=score).drop("score").collect()
     else:
         rows = keyed(results, "metrics", "split", "aic", "deviance", *_CASES)
-        aucs = rows.filter(split="test" if results.options.holdout else "train").collect()
-        aucs = aucs.with_columns(score=pl.lit(None, pl.String))
+        aucs = rows.filter(split="test" if results.options.holdout else "train").drop("split").collect()
         if not results.options.holdout:
             aucs = _on_other_rows(aucs)
     enough = (pl.min_horizontal("positives", "negatives") >= LEAST_CASES) & pl.col("auc_std_error").is_not_null()
-    return aucs.select(*key_columns(results), "score", *_CASES, enough=enough.fill_null(False))
+    return aucs.select(*key_columns(results), *_CASES, enough=enough.fill_null(False))
 
 
 def _on_other_rows(fitted: pl.DataFrame) -> pl.DataFrame:

@@ -1,13 +1,13 @@
 """Score the previous run's forecasts against the values that have since arrived."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
 from plumbstat.analyses.changes.figures import key_columns, keyed
-from plumbstat.analyses.changes.parts import ALL_ROWS, Parts, group_names
+from plumbstat.analyses.changes.parts import ALL_ROWS, PIECE_ROWS, Parts, group_names
 from plumbstat.analyses.changes.recipe import ticks
 from plumbstat.analyses.checks import Finding
 from plumbstat.errors import counted
@@ -15,6 +15,7 @@ from plumbstat.job.forecast import Forecast
 from plumbstat.records.results import Results
 from plumbstat.stats.arrays import Floats
 from plumbstat.stats.inference import t_p_value
+from plumbstat.stats.splits import Hashes
 
 # An interval is estimated from a short history, and real series have long tails.
 _DF = 6.0
@@ -29,21 +30,21 @@ def judge_forecasts(parts: Parts, previous: Results[Forecast], current: Results[
     if not alike or steps[0] != steps[1]:
         parts.say("limit", "The series are defined differently now, so the earlier forecasts cannot be scored.")
         return
-    arrived = _arrived(previous, current)
-    if arrived.is_empty():
-        parts.say("rows", "No value has arrived yet for a step that the previous run forecast.")
-        return
-    parts.say("rows", f"{counted(arrived.height, 'value')} arrived for steps that the previous run forecast.", True)
-    parts.add("change_forecasts", arrived)
-
-    critical = ndtri((1 + previous.options.level) / 2)
+    critical, sums = ndtri((1 + previous.options.level) / 2), []
     forecast, miss = pl.col("forecast"), pl.col("actual") - pl.col("forecast")
     reach = pl.when(miss > 0).then(pl.col("high") - forecast).otherwise(forecast - pl.col("low"))
     z = pl.when(reach > 0).then(critical * miss / reach).when(miss == 0).then(0.0)
-    series = arrived.group_by("group", maintain_order=True).agg(
-        gap=miss.mean().round_sig_figs(3), z=z.mean(), n=pl.len()
-    )
-    gaps, n, misses = (series[name].to_numpy() for name in ("gap", "n", "z"))
+    for arrived in _arrived(previous, current):
+        parts.add("change_forecasts", arrived)
+        own = arrived.group_by("group", maintain_order=True)
+        sums.append(own.agg(gap=miss.sum(), n=pl.len(), z=z.sum(), judged=z.count()))
+    if not sums:
+        parts.say("rows", "No value has arrived yet for a step that the previous run forecast.")
+        return
+    series = pl.concat(sums).group_by("group", maintain_order=True).sum()
+    gaps, n = (series["gap"] / series["n"]).round_sig_figs(3).to_numpy(), series["n"].to_numpy()
+    misses = (series["z"] / series["judged"]).to_numpy()
+    parts.say("rows", f"{counted(n.sum(), 'value')} arrived for steps that the previous run forecast.", True)
 
     def explain(at: int) -> str:
         return (
@@ -53,7 +54,7 @@ def judge_forecasts(parts: Parts, previous: Results[Forecast], current: Results[
         )
 
     parts.test([_missed(misses, critical, explain)], series["group"])
-    if series.height > 1 and series["z"].count():
+    if series.height > 1 and series["judged"].sum():
         middle = np.nanmedian(misses, keepdims=True)
         message = (
             f"Most series came in {'above' if middle[0] > 0 else 'below'} the previous run's intervals together, "
@@ -75,18 +76,29 @@ def _missed(misses: Floats, critical: float, explain: Callable[[int], str]) -> F
     )
 
 
-def _arrived(previous: Results[Forecast], current: Results[Forecast]) -> pl.DataFrame:
-    def at_times(results: Results[Forecast], rows: pl.LazyFrame, times: pl.Series) -> pl.DataFrame:
-        table = rows.filter(pl.col("time").is_in(times.implode())).collect()
-        keys = key_columns(results)
-        return table.drop(keys).hstack([group_names(table, keys), ticks(table["time"]).alias("tick")])
-
+def _arrived(previous: Results[Forecast], current: Results[Forecast]) -> Iterator[pl.DataFrame]:
+    """Both tables may be too large to hold, so they pass in pieces, and meet by a hash of the series and the time."""
     forecasts = keyed(previous, "forecasts", "time", "steps_ahead", "forecast", "low", "high").drop_nulls("forecast")
     history = keyed(current, "history", "time", "observed").drop_nulls("observed")
-    # Of the two large tables, only the times that they share are loaded. Their types may differ.
+    # The types of the times may differ.
     ahead, seen = (rows.select("time").unique().collect().to_series() for rows in (forecasts, history))
-    made = at_times(previous, forecasts, ahead.filter(ticks(ahead).is_in(ticks(seen).implode())))
-    actuals = at_times(current, history, seen.filter(ticks(seen).is_in(ticks(ahead).implode())))
-    actuals = actuals.select("group", "tick", actual="observed")
-    joined = made.join(actuals, on=["group", "tick"], nulls_equal=True, maintain_order="left")
-    return joined.with_columns(pl.col("time").cast(pl.String).str.replace(r"\.0+(\+|-|$)", "$1"))
+    shared = ticks(ahead).filter(ticks(ahead).is_in(ticks(seen).implode())).implode()
+
+    def pieces(rows: pl.LazyFrame, times: pl.Series) -> Iterator[tuple[pl.DataFrame, Hashes]]:
+        wanted = pl.col("time").is_in(times.filter(ticks(times).is_in(shared)).implode())
+        for piece in rows.filter(wanted).collect_batches(chunk_size=PIECE_ROWS):
+            names = group_names(piece, key_columns(current))
+            yield piece.hstack([names]), pl.DataFrame([names, ticks(piece["time"])]).hash_rows().to_numpy()
+
+    steps = np.concatenate([np.empty(0, np.uint64), *(hashes for _, hashes in pieces(forecasts, ahead))])
+    steps.sort()
+    actuals = np.full(len(steps), np.nan)
+    for piece, hashes in pieces(history, seen):
+        at = steps.searchsorted(hashes).clip(max=len(steps) - 1)
+        forecast = steps[at] == hashes
+        actuals[at[forecast]] = piece["observed"].to_numpy()[forecast]
+    time = pl.col("time").cast(pl.String).str.replace(r"\.0+(\+|-|$)", "$1")
+    for piece, hashes in pieces(forecasts, ahead):
+        actual = actuals[steps.searchsorted(hashes)]
+        if (arrived := piece.with_columns(actual=actual).filter(~np.isnan(actual))).height:
+            yield arrived.drop(key_columns(current)).with_columns(time)

@@ -28,7 +28,13 @@ def judge_new_groups(parts: Parts, previous: Results[Any], current: Results[Any]
     if any(getattr(previous.options, name, None) != getattr(current.options, name, None) for name in _SAME_FIGURE):
         parts.say("limit", "The analysis is defined differently now, so no new group is set against the earlier ones.")
         return
-    (_judge_sizes if current.options.kind == "regress" else _judge_aucs)(parts, previous, current)
+    if current.options.kind == "regress":
+        _judge_sizes(parts, previous, current)
+    elif current.options.kind == "classify":
+        _judge_aucs(parts, previous, current, None)
+    else:
+        for score in (score for score in current.options.scores if score in previous.options.scores):
+            _judge_aucs(parts, previous, current, score)
 
 
 def _judge_sizes(parts: Parts, previous: Results[Any], current: Results[Any]) -> None:
@@ -37,19 +43,15 @@ def _judge_sizes(parts: Parts, previous: Results[Any], current: Results[Any]) ->
         parts.test([_larger_errors(new, earlier.filter("enough"))], group_names(new, keys))
 
 
-def _judge_aucs(parts: Parts, previous: Results[Any], current: Results[Any]) -> None:
-    keys = key_columns(current)
-    before = aucs_of(previous).partition_by("score", as_dict=True)
-    for (score,), now in aucs_of(current).group_by("score", maintain_order=True):
-        if (earlier := before.get((score,))) is None:
-            continue
-        # A month that had only begun has no AUC of its own to be held to, so it counts as new while it grows.
-        had = np.append(np.where(earlier["enough"], np.inf, earlier["n"]), 0)[_places(now, earlier, keys)]
-        if (new := now.filter(floats(now["n"]) > had)).height:
-            finding, usual = _weaker_ranking(new, earlier.filter("enough"), score)
-            parts.test([finding], names := group_names(new, keys))
-            if score is not None:
-                parts.add("change_errors", new.select(names, "score", "n", "auc", previous_auc=usual))
+def _judge_aucs(parts: Parts, previous: Results[Any], current: Results[Any], score: str | None) -> None:
+    keys, earlier, now = key_columns(current), aucs_of(previous, score), aucs_of(current, score)
+    # A month that had only begun has no AUC of its own to be held to, so it counts as new while it grows.
+    had = np.append(np.where(earlier["enough"], np.inf, earlier["n"]), 0)[_places(now, earlier, keys)]
+    if (new := now.filter(floats(now["n"]) > had)).height:
+        finding, usual = _weaker_ranking(new, earlier.filter("enough"), score)
+        parts.test([finding], names := group_names(new, keys))
+        if score is not None:
+            parts.add("change_errors", new.select(names, "n", "auc", score=pl.lit(score), previous_auc=usual))
 
 
 def _places(now: pl.DataFrame, earlier: pl.DataFrame, keys: list[str]) -> Ints:

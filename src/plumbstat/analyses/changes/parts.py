@@ -1,17 +1,44 @@
 """What each comparison hands back, and how the parts become tables."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from io import BytesIO
 
 import polars as pl
 
-from plumbstat.analyses.checks import Finding, candidates, verdicts
+from plumbstat.analyses.adjusting import adjusted
+from plumbstat.analyses.checks import Finding, candidates
 from plumbstat.analyses.groups import GROUP
 from plumbstat.analyses.score.matching import spellings
 from plumbstat.tables.changes import TABLES
 
 ALL_ROWS = pl.Series([None], dtype=pl.String)
+PIECE_ROWS = 50_000
+
+
+@dataclass
+class _Pile:
+    """The rows of one table, in pieces."""
+
+    full: list[pl.LazyFrame] = field(default_factory=list)
+    loose: list[pl.DataFrame] = field(default_factory=list)
+
+    def add(self, rows: pl.DataFrame) -> None:
+        self.loose.append(rows)
+        if sum(map(len, self.loose)) >= PIECE_ROWS:
+            self.full, self.loose = self.pieces(), []
+
+    def pieces(self) -> list[pl.LazyFrame]:
+        return [*self.full, _held(pl.concat(self.loose, how="diagonal_relaxed"))] if self.loose else self.full
+
+
+def _held(rows: pl.DataFrame) -> pl.LazyFrame:
+    """The rows of very many groups repeat the same words, so they are held compressed until they are written."""
+    if rows.height < PIECE_ROWS:
+        return rows.lazy()
+    rows.write_parquet(packed := BytesIO(), compression_level=1, statistics=False, row_group_size=PIECE_ROWS)
+    return pl.scan_parquet(packed.getvalue())
 
 
 @dataclass
@@ -19,41 +46,53 @@ class Parts:
     """Gathers rows for the tables of `tables.changes`, under the name of the analysis at hand."""
 
     analysis: str | None = None
-    frames: dict[str, list[pl.DataFrame]] = field(default_factory=lambda: defaultdict(list))
+    piles: dict[str, _Pile] = field(default_factory=lambda: defaultdict(_Pile))
+    tests: list[str] = field(default_factory=list)
 
     def of(self, analysis: str) -> "Parts":
-        return Parts(analysis, self.frames)
+        return replace(self, analysis=analysis)
 
     def add(self, table: str, rows: pl.DataFrame) -> None:
-        self.frames[table].append(rows.with_columns(analysis=pl.lit(self.analysis, pl.String)))
+        self.piles[table].add(rows.with_columns(analysis=pl.lit(self.analysis, pl.String)))
 
     def say(self, topic: str, message: str, changed: bool = False) -> None:
         self.add("changes", pl.DataFrame({"topic": [topic], "changed": [changed], "message": [message]}))
 
     def test(self, findings: Sequence[Finding], groups: pl.Series = ALL_ROWS) -> None:
         """Verdicts wait until every analysis has been heard, so that the job as a whole keeps the false alarm rate."""
-        if findings:
-            taken = sum(frame["position"].n_unique() for frame in self.frames["change_checks"])
-            found = candidates(findings, len(groups))
-            self.add("change_checks", found.with_columns(pl.col("position") + taken, group=groups.gather(found[GROUP])))
+        position = pl.col("position") + len(self.tests)
+        self.tests += [finding.check for finding in findings]
+        for first in range(0, len(groups) if findings else 0, PIECE_ROWS):
+            part = slice(first, first + PIECE_ROWS)
+            found = candidates([_narrowed(finding, part) for finding in findings], len(names := groups[part]))
+            self.add("change_checks", found.with_columns(position, group=names.gather(found[GROUP])))
 
-    def tables(self, previous_run: str | None) -> dict[str, pl.DataFrame]:
+    def tables(self, previous_run: str | None) -> dict[str, pl.LazyFrame]:
         tables = {}
-        for name, frames in self.frames.items():
-            if frames:
-                rows = pl.concat(frames, how="diagonal_relaxed")
-                rows = verdicts(rows) if name == "change_checks" else rows
-                tables[name] = _shaped(rows.with_columns(previous_run=pl.lit(previous_run, pl.String)), name)
-        return {name: tables[name] if name in tables else _shaped(pl.DataFrame(), name) for name in TABLES}
+        for name in TABLES:
+            pieces = self.piles[name].pieces()
+            if pieces and name == "change_checks":
+                pieces = list(map(_held, adjusted(pieces, "checks")))
+            tables[name] = _shaped(pieces, name, previous_run)
+        return tables
 
 
-def _shaped(rows: pl.DataFrame, name: str) -> pl.DataFrame:
-    columns = (
-        rows[each.name] if each.name in rows else pl.Series(each.name, [None]).new_from_index(0, rows.height)
-        for each in TABLES[name].columns
+def _narrowed(finding: Finding, part: slice) -> Finding:
+    return replace(
+        finding,
+        effect=finding.effect[part],
+        warn=finding.warn[part],
+        fail=None if finding.fail is None else finding.fail[part],
+        p_value=None if finding.p_value is None else finding.p_value[part],
+        explain=lambda at: finding.explain(part.start + at),
     )
-    typed = pl.DataFrame(list(columns)).cast({each.name: each.dtype or pl.String for each in TABLES[name].columns})
-    return typed.with_columns(pl.col(pl.Float64).fill_nan(None))
+
+
+def _shaped(pieces: Iterable[pl.LazyFrame], name: str, previous_run: str | None) -> pl.LazyFrame:
+    schema = {each.name: each.dtype or pl.String for each in TABLES[name].columns}
+    rows = pl.concat([pl.LazyFrame(schema=schema), *pieces], how="diagonal_relaxed", parallel=False)
+    rows = rows.with_columns(previous_run=pl.lit(previous_run, pl.String))
+    return rows.select(pl.col(name).cast(dtype) for name, dtype in schema.items()).fill_nan(None)
 
 
 def group_names(table: pl.DataFrame, keys: Sequence[str]) -> pl.Series:

@@ -34,9 +34,9 @@ def judge_scores(parts: Parts, previous: Results[Roc], new: pl.DataFrame, classe
     options, codes, keys = previous.options, classes.codes(new[classes.column]), key_columns(previous)
     require_numbers(new, [*options.scores, *filter(None, [options.weights])])
     weights = floats(new[options.weights]) if options.weights else np.ones(new.height)
-    # A group that had too few cases is left to `new_groups`.
-    aucs = aucs_of(previous).filter(pl.col("enough") | (not keys))
-    for (name,), earlier in aucs.group_by("score", maintain_order=True):
+    for name in options.scores:
+        # A group that had too few cases is left to `new_groups`.
+        earlier = aucs_of(previous, name).filter(pl.col("enough") | (not keys))
         scores = floats(new[name]) * (-1 if options.low_is_positive(name) else 1)
         group = Keys({by: earlier[key] for by, key in zip(options.by, keys, strict=True)}).numbers(new)
         known = (group >= 0) & (codes >= 0) & np.isfinite(scores) & (weights > 0)

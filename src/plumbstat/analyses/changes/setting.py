@@ -15,8 +15,8 @@ from plumbstat.records.run import RunRecord, StoredRun
 
 _LONGEST_VALUE = 120
 _ALARMS = ["warn", "fail"]
-_IS_ALARM = pl.col("verdict").is_in(_ALARMS)
-_KEY = ["group", "check", "subject"]
+_VERDICTS = pl.Enum(["pass", *_ALARMS, "skipped"])
+_STATUSES = pl.Enum(["new", "ongoing", "resolved", "unchecked"])
 
 
 def compare_jobs(parts: Parts, before: RunRecord, now: RunRecord) -> None:
@@ -65,44 +65,52 @@ def compare_inputs(parts: Parts, before: RunRecord, now: RunRecord) -> None:
 
 def compare_validation(parts: Parts, previous: StoredRun, current: StoredRun) -> None:
     if all("validation" in run.tables for run in (previous, current)):
-        verdict = pl.when("success").then(pl.lit("pass")).otherwise(pl.lit("warn"))
-        nothing = pl.lit(None, pl.String)
+        verdict = pl.when("success").then(pl.lit("pass")).otherwise(pl.lit("warn")).cast(_VERDICTS)
         before, now = (
-            run.tables["validation"].select(group=nothing, check="rule", subject=nothing, verdict=verdict).collect()
-            for run in (previous, current)
+            run.tables["validation"].select(check="rule", verdict=verdict).collect() for run in (previous, current)
         )
-        _follow(parts, before, now)
+        parts.add("change_verdicts", _followed(before, now, "check"))
 
 
 def compare_checks(parts: Parts, previous: Results[Analysis], current: Results[Analysis]) -> None:
     """Many groups have millions of verdicts, so only the checks that alarmed are read, and one at a time."""
-    alarms = (each.tables["checks"].filter(_IS_ALARM).select("check", "subject") for each in (previous, current))
-    for check, subject in pl.concat(alarms).unique(maintain_order=True).collect().iter_rows():
-        before, now = (_verdicts(each, check, subject) for each in (previous, current))
-        alarmed = pl.concat(rows.filter(_IS_ALARM) for rows in (before, now))["group"]
-        _follow(
-            parts, *(rows.filter(rows["group"].is_in(alarmed.implode(), nulls_equal=True)) for rows in (before, now))
-        )
+    alarms = (each.tables["checks"].filter(_is_alarm("verdict")) for each in (previous, current))
+    checks = pl.concat(rows.select("check", "subject").unique(maintain_order=True).collect() for rows in alarms)
+    for check, subject in checks.unique(maintain_order=True).iter_rows():
+        followed = _followed(*(_verdicts(each, check, subject) for each in (previous, current)), "group")
+        parts.add("change_verdicts", followed.with_columns(check=pl.lit(check), subject=pl.lit(subject, pl.String)))
+
+
+def _is_alarm(column: str) -> pl.Expr:
+    return pl.col(column).is_in(_ALARMS).fill_null(False)
 
 
 def _verdicts(results: Results[Analysis], check: str, subject: str | None) -> pl.DataFrame:
-    rows = keyed(results, "checks", "check", "subject", "verdict")
-    own = rows.filter(pl.col("subject").eq_missing(pl.lit(subject, pl.String)), check=check).collect()
-    return own.select("check", "subject", "verdict").hstack([group_names(own, key_columns(results))])
+    rows, keys = keyed(results, "checks", "check", "subject", "verdict"), key_columns(results)
+    rows = rows.filter(pl.col("subject").eq_missing(pl.lit(subject, pl.String)), check=check)
+    own = rows.select(*keys, pl.col("verdict").cast(_VERDICTS)).collect()
+    return pl.DataFrame([group_names(own, keys), own["verdict"]])
 
 
-def _follow(parts: Parts, before: pl.DataFrame, now: pl.DataFrame) -> None:
-    was, is_now = (pl.col(name).is_in(_ALARMS).fill_null(False) for name in ("before", "now"))
+def _followed(before: pl.DataFrame, now: pl.DataFrame, key: str) -> pl.DataFrame:
+    """Pair the verdicts of which either is an alarm: those of this run in its order, and then those that it lacks."""
+    alarmed = pl.concat(rows.filter(_is_alarm("verdict")) for rows in (before, now))[key].hash()
+    # Hashes are joined in a fraction of the memory that names take.
     before, now = (
-        rows.rename({"verdict": name}).unique(_KEY, keep="first", maintain_order=True)
+        rows.rename({"verdict": name})
+        .with_columns(hash=pl.col(key).hash())
+        .filter(pl.col("hash").is_in(alarmed.implode()))
+        .filter(pl.col("hash").is_first_distinct())
         for rows, name in ((before, "before"), (now, "now"))
     )
-    both = now.join(before, on=_KEY, how="full", coalesce=True, nulls_equal=True, maintain_order="left_right")
+    checked = now.join(before.drop(key), on="hash", how="left", maintain_order="left")
+    both = pl.concat([checked, before.filter(~pl.col("hash").is_in(now["hash"].implode()))], how="diagonal")
+    new, ongoing, resolved, unchecked = (pl.lit(status, _STATUSES) for status in _STATUSES.categories)
     status = (
-        pl.when(is_now)
-        .then(pl.when(was).then(pl.lit("ongoing")).otherwise(pl.lit("new")))
+        pl.when(_is_alarm("now"))
+        .then(pl.when(_is_alarm("before")).then(ongoing).otherwise(new))
         .when(pl.col("now") == "pass")
-        .then(pl.lit("resolved"))
-        .otherwise(pl.lit("unchecked"))
+        .then(resolved)
+        .otherwise(unchecked)
     )
-    parts.add("change_verdicts", both.filter(was | is_now).with_columns(status=status))
+    return both.filter(_is_alarm("before") | _is_alarm("now")).select(key, "before", "now", status=status)

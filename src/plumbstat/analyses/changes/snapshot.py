@@ -10,7 +10,6 @@ from plumbstat.analyses.changes.recipe import Recipe, ticks
 from plumbstat.records.dataset import ROW, Dataset, named
 from plumbstat.stats.arrays import Bools
 from plumbstat.stats.splits import Hashes, scramble
-from plumbstat.stats.threads import in_threads
 
 MOST_FINGERPRINTS = 1_000_000
 MOST_SAMPLED = 200_000
@@ -66,7 +65,8 @@ def take_snapshot(data: Dataset, recipe: Recipe, one_in: int, more: Sequence[str
     samples, times = [], []
     for frame in loaded(data, columns):
         if one_in:
-            prints += in_threads(lambda rows: _prints(rows, recipe, one_in), list(frame.iter_slices(_PIECE_ROWS)))
+            # Not in threads: polars' allocator keeps what a finished thread has freed, which came to 180 MB.
+            prints += [_prints(rows, recipe, one_in) for rows in frame.iter_slices(_PIECE_ROWS)]
         samples.append(compact(frame.filter(drawn(frame, share))) if share < 1 else frame)
         times.append(ticks(frame[recipe.time]).max() if recipe.time else None)
     last_time = max((time for time in times if isinstance(time, int)), default=None)

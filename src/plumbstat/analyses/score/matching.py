@@ -42,9 +42,11 @@ def _as_numbers(labels: pl.Series) -> pl.Series:
 
 def _positions(labels: pl.Series, names: pl.Series) -> pl.Series:
     """Null for a label that matches none of the names, or several."""
-    known = names.to_frame("label").with_row_index("at").filter(pl.col("label").is_in(labels.implode()))
-    known = known.unique("label", keep="none")
-    return labels.to_frame("label").join(known, on="label", how="left", maintain_order="left")["at"]
+    # A search takes a fraction of the memory of a join, which counts where the names are those of many groups.
+    order = names.arg_sort()
+    ordered = names.gather(order)
+    first, end = (ordered.search_sorted(labels, side) for side in ("left", "right"))
+    return order.gather(first.set(end - first != 1, None))
 
 
 @dataclass(frozen=True)
@@ -120,11 +122,12 @@ class Keys:
 
     def __init__(self, keys: Mapping[str, pl.Series], any_case: bool = False) -> None:
         self._labels: dict[str, Labels] = {}
-        stored: dict[str, Ints] = {}
+        stored: dict[str, pl.Series] = {}
         for name, column in keys.items():
             labels = spellings(column)
-            self._labels[name] = Labels(labels.unique().drop_nulls(), any_case)
-            stored[f"key{len(stored)}"] = self._labels[name].codes(labels)
+            names = labels.drop_nulls().sort().unique(maintain_order=True)
+            self._labels[name] = Labels(names, any_case)
+            stored[f"key{len(stored)}"] = (labels.rank("dense").cast(pl.Int32) - 1).fill_null(len(names))
         self._stored = pl.DataFrame(stored)
 
     def numbers(self, frame: pl.DataFrame, retyped: Mapping[str, pl.Series] | None = None) -> Ints:
