@@ -87,8 +87,8 @@ def test_without_raw_rows_a_group_of_one_row_has_no_mean():
 @pytest.mark.parametrize("form", ["%B", "%b", "%Y-%m"])
 def test_a_score_by_month_is_drawn_and_listed_in_the_calendars_order(form):
     months = pl.date_range(date(2024, 1, 1), date(2024, 12, 1), "1mo", eager=True).dt.strftime(form)
-    rows = data(12, 40).with_columns(key=months[np.arange(480) // 40])
-    blocks = blocks_of(plumbstat.roc(rows, by="key", **OPTIONS["roc"]))
+    rows = data(12, 40).hstack([months[np.arange(480) // 40].alias("^month$")])
+    blocks = blocks_of(plumbstat.roc(rows, by="^month$", **OPTIONS["roc"]))
     chart = next(block for block in blocks if isinstance(block, Figure) and block.title.endswith("over time"))
     assert [mark["x"] for mark in chart.spec["layer"][0]["data"]["values"]] == list(months)
     assert [row[0] for row in blocks[-1].rows] == list(months)

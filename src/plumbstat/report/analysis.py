@@ -70,11 +70,12 @@ def _checks_across_groups(results: Results[Analysis]) -> list[Block]:
     if tally.is_empty():
         return []
     headings = ({"subject": "Of"} if tally["subject"].n_unique() > 1 else {}) | headings
-    return [
-        Heading("Checks across groups"),
-        Text("How many groups got each verdict. The evidence asked of an alarm allows for their number.", quiet=True),
-        grid(tally, {"check": "Check"} | headings, formats={"check": check_title}),
-    ]
+    note = Text("How many groups got each verdict. The evidence asked of an alarm allows for their number.", quiet=True)
+    table = grid(tally, {"check": "Check"} | headings, formats={"check": check_title})
+    if tally["warn"].sum() or tally["fail"].sum():
+        return [Heading("Checks across groups"), note, table]
+    quiet = Text("None of this analysis's own checks raised an alarm.")
+    return [Heading("Checks across groups"), quiet, Folded("Each check", [note, table])]
 
 
 def _exceptions(results: Results[Analysis], found: pl.DataFrame, worst: pl.DataFrame) -> list[Block]:

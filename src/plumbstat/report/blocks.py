@@ -85,10 +85,11 @@ class Figure:
 
 @dataclass(frozen=True)
 class Folded:
-    """Blocks that stay closed until the reader opens them."""
+    """Blocks that the reader can open and close. Closed ones are not printed."""
 
     summary: str
     blocks: Sequence["Block"]
+    open: bool = False
 
 
 Block = Heading | Text | Bullets | Facts | Grid | Figure | Folded

@@ -63,7 +63,8 @@ def _alarm_lines(checks: pl.LazyFrame, several: bool) -> list[str]:
     for (analysis, check), found in _ranked(checks).group_by("analysis", "check", maintain_order=True):
         worst, where = rows_at(checks, found["position"].head(1)).row(0, named=True), ""
         if (groups := found["group"].drop_nulls().n_unique()) and worst["group"] is None:
-            where = f", over all groups and in {groups:,} of them"
+            some = found["group"].drop_nulls()[0] if groups == 1 else f"{groups:,} of them"
+            where = f", over all groups and in {some}"
         elif groups:
             where = f", in {worst['group']}" if groups == 1 else f", in {groups:,} groups, such as {worst['group']}"
         others = [name for name in found["subject"].unique(maintain_order=True) if name != worst["subject"]]

@@ -31,7 +31,7 @@ _STYLE = {
     "view": {"stroke": None},
     "range": {"category": PALETTE},
     "axis": {
-        "labelFontSize": 11,
+        "labelFontSize": 12,
         "titleFontSize": 12,
         "titleFontWeight": "normal",
         "labelColor": "#4a5661",
@@ -47,7 +47,7 @@ _STYLE = {
     "axisQuantitative": {"tickCount": 6},
     "axisXDiscrete": {"labelAngle": 0},
     "axisYDiscrete": {"labelOverlap": False},
-    "legend": {"orient": "top", "title": None, "labelFontSize": 11, "columns": 3},
+    "legend": {"orient": "top", "title": None, "labelFontSize": 12, "columns": 3},
 }
 
 

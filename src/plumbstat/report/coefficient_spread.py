@@ -87,7 +87,7 @@ def with_leading_estimate(results: Fitted, rows: pl.DataFrame, measure: Measure)
     term, keys = leading_terms(results)[0], [named(key) for key in results.keys]
     found = comparable(results, term).select(*keys, measure.value, measure.low, measure.high).collect()
     joined = rows.join(found, on=keys, how="left", nulls_equal=True, maintain_order="left")
-    return joined, {measure.value: term, measure.low: "From", measure.high: "To"}
+    return joined, {measure.value: f"{measure.title} of {term}", measure.low: "From", measure.high: "To"}
 
 
 def _term_across_groups(results: Fitted, term: str, measure: Measure) -> list[Figure]:

@@ -102,16 +102,19 @@ def _in_brief(row: dict[str, Any], words: Interpreter) -> str:
     return words.brief(row["term"], row["estimate"], clear=not row["conf_low"] <= 0 <= row["conf_high"])
 
 
-def forest_of_terms(results: Fitted, unit: str) -> list[Figure]:
+def forest_of_terms(results: Fitted, words: Interpreter, unit: str) -> list[Figure]:
     """Compare terms on the standardised scale, where their units do not matter."""
     ends = {name: pl.col(name) * pl.col("standardized") / pl.col("estimate") for name in ("conf_low", "conf_high")}
     rows = results["coefficients"].with_columns(**ends).filter(pl.col("conf_low").is_finite())
+    count = rows.height
+    rows = rows.filter(pl.Series(map(words.stands_alone, rows["term"]), dtype=pl.Boolean))
     if rows.is_empty():
         return []
     largest = rows.top_k(15, by=pl.col("standardized").abs()).sort("standardized", descending=True)
     dots = charts.intervals(largest["term"], largest["standardized"], largest["conf_low"], largest["conf_high"])
     title = "Which terms matter most" if rows.height == largest.height else f"The 15 largest of {rows.height} terms"
     look_for = "Terms far from the dashed line matter most. A line that crosses it is not clearly different from zero."
+    look_for += " Terms with no meaning alone, as in a curve or an interaction, are left out." * (rows.height < count)
     height = max(18 * largest.height, 60)
     return [charts.figure(title, look_for, charts.rule(x=0), *dots, x=unit, y=None, height=height)]
 

@@ -44,7 +44,8 @@ def grid(
     return Grid(
         header=[*keys, *headings.values()],
         rows=list(zip(*columns, *cells.values(), strict=True)),
-        numeric=[False] * len(keys) + [shown[name].dtype.is_numeric() for name in headings],
+        numeric=[False] * len(keys)
+        + [each.is_numeric() or each.is_temporal() for each in (shown[name].dtype for name in headings)],
         definitions={heading: meanings[name] for name, heading in headings.items() if name in meanings},
         note=f"The first {shown.height:,} of {counted(total, 'row')}." if total > shown.height else "",
     )

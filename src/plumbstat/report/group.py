@@ -13,6 +13,7 @@ from plumbstat.records.results import Results
 from plumbstat.records.run import StoredRun
 from plumbstat.report.analysis import analysis_blocks
 from plumbstat.report.blocks import Section
+from plumbstat.report.keys import as_text
 from plumbstat.report.numbers import group_name, value_text
 from plumbstat.report.run import render_run, run_verdict, sections_around
 from plumbstat.report.verdict import verdict_on
@@ -67,7 +68,7 @@ def _matches(analyses: dict[str, Results[Analysis]], text: str) -> list[tuple[st
 def _name_in_changes(group: Results[Analysis]) -> str:
     """The tables of changes hold a group's keys as polars writes them, and 7.0 as 7."""
     keys = group.load("groups", *map(named, group.keys))
-    texts = (key.cast(pl.String).str.strip_suffix(".0" * key.dtype.is_float()).item() for key in keys)
+    texts = (as_text(key).str.strip_suffix(".0" * key.dtype.is_float()).item() for key in keys)
     return group_name(tuple(texts))
 
 

@@ -24,6 +24,11 @@ def group_names(rows: pl.DataFrame, keys: Sequence[str]) -> list[str]:
     return [group_name(key) for key in rows.select(map(named, keys)).iter_rows()]
 
 
+def as_text(key: pl.Series) -> pl.Series:
+    # polars would read some names as patterns.
+    return key.alias("key").cast(pl.String)
+
+
 def in_order(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
     """Sort by the keys, with the names of months and weekdays as the calendar has them."""
     places = [named(key) if (known := _calendar_places(rows[key])) is None else pl.lit(known) for key in keys]
@@ -36,13 +41,13 @@ def tells_time(key: pl.Series) -> bool:
         return key.name.lower().endswith(("year", "quarter", "month", "week"))
     if key.dtype.is_temporal():
         return key.dtype in (pl.Date, pl.Datetime)
-    periods = key.cast(pl.String).str.contains(r"^(19|20)\d\d([-/ ]?[QH]\d|[-/ ]?[WM]\d\d|[-/]\d\d([-/]\d\d)?)$")
+    periods = as_text(key).str.contains(r"^(19|20)\d\d([-/ ]?[QH]\d|[-/ ]?[WM]\d\d|[-/]\d\d([-/]\d\d)?)$")
     return periods.all() or _calendar_places(key, _CALENDARS[:1]) is not None
 
 
 def _calendar_places(key: pl.Series, calendars: Sequence[dict[str, int]] = _CALENDARS) -> pl.Series | None:
     if key.dtype not in (pl.String, pl.Categorical):
         return None
-    names = key.cast(pl.String).str.to_lowercase()
+    names = as_text(key).str.to_lowercase()
     fitting = (places for places in calendars if names.is_in(list(places)).all())
     return next((names.replace_strict(places, return_dtype=pl.UInt8) for places in fitting), None)

@@ -20,6 +20,7 @@ from plumbstat.tables import tables_of
 
 Digest = Callable[[Results[Analysis]], tuple[pl.DataFrame, dict[str, str]]]
 
+MOST_UNFOLDED = 30
 MOST_LISTED = 20_000
 # The bytes that all of a page's lookups may take together, which leaves the rest of 5 MB to the charts.
 ROOM = 3_500_000
@@ -38,7 +39,8 @@ def lookup(results: Results[Analysis], digest: Digest, worst: pl.DataFrame, room
     command = f"plumbstat report RUN_DIR --group {example}"
     if len(table.rows) == results.count:
         advice = f"Search with the browser's Find. To draw one in full: {command}"
-        return Folded(f"Look up any of the {counted(results.count, 'group')}", [Text(advice, quiet=True), table])
+        summary = f"Look up any of the {counted(results.count, 'group')}"
+        return Folded(summary, [Text(advice, quiet=True), table], open=results.count <= MOST_UNFOLDED)
     advice = (
         f"To keep this page small, {counted(results.count - len(table.rows), 'group is', 'groups are')} not listed. "
         "Those with the worst alarms come first. The Parquet tables have every group, and this "

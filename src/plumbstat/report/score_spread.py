@@ -59,7 +59,7 @@ def latest_in_words(metrics: pl.LazyFrame, keys: Sequence[str], name: str) -> li
     rows = _first_groups(metrics.drop_nulls("auc"), keys)
     if len(keys) > 1 or not _time_keys(rows, keys):
         return []
-    rows = rows.filter(rows[keys[0]].is_not_null())
+    rows = rows.filter(named(keys[0]).is_not_null())
     latest, when = rows.row(-1, named=True), value_text(rows[keys[0]][-1])
     # A month's name or number does not say which year it is in.
     if not re.match(r"\d{4}", when):

@@ -24,13 +24,16 @@ _ADVICE = ("Do not ", "Add ", "Check ", "Look ", "Set ", "Use ")
 
 def verdict_on(analyses: Mapping[str, Results[Analysis]]) -> Verdict:
     findings: list[str] = []
-    actions: list[tuple[str, str]] = []
+    # Analyses of the same data often raise the same alarm, which is then given once.
+    raised: dict[tuple[str, str], list[str]] = {}
     found = {name: alarms(results) for name, results in analyses.items()}
     for name, results in analyses.items():
         prefix = f"{name}: " if len(analyses) > 1 else ""
         if _skipped(results)[0] < results.count:
             findings += [prefix + finding for finding in view_of(results).findings(results)]
-        actions += [(tone, prefix + action) for tone, action in _actions(results, found[name])]
+        for action in _actions(results, found[name]):
+            raised.setdefault(action, []).append(name)
+    actions = [(tone, f"{listing(names)}: " * (len(analyses) > 1) + text) for (tone, text), names in raised.items()]
     if not actions:
         return Verdict("pass", "The checks found no reason to doubt these results.", findings)
     actions.sort(key=lambda action: action[0] != "fail")

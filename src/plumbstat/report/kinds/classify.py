@@ -54,7 +54,7 @@ def detail(results: Results[Classify]) -> list[Block]:
     metrics = results["metrics"].with_columns(in_words)
     drawn = results["metrics"].filter(pl.col("split").is_in(["train", "test"])).sort("split").with_columns(in_words)
     curves = {name: results.tables[name].with_columns(in_words) for name in ("curve", "gains", "calibration")}
-    rows = f"{SPLIT_NAMES[cut['split']].lower()} rows"
+    rows, words = f"{SPLIT_NAMES[cut['split']].lower()} rows", _interpreter(results)
     firth = _FIRTH if results["coefficients"]["estimator"][0] == "firth" else ""
     fit = {"split": "Split", "n": "Rows", "deviance": "Deviance", "null_deviance": "Null deviance", "aic": "AIC"}
     test = {"test": "Test", "statistic": "Statistic", "df": "Degrees of freedom", "p_value": "p"}
@@ -68,8 +68,8 @@ def detail(results: Results[Classify]) -> list[Block]:
         Text(f"Model: {options.formula}"),
         scores.key_facts(auc, cut, f" in the {rows}"),
         *_odds_plot(results),
-        *coefficients.forest_of_terms(results, "Log odds per standard deviation"),
-        *coefficients.estimates(results, _interpreter(results), ODDS, firth),
+        *coefficients.forest_of_terms(results, words, "Log odds per standard deviation"),
+        *coefficients.estimates(results, words, ODDS, firth),
         Heading("How well it ranks"),
         Text(split_in_words(options) + unpredicted_in_words(results), quiet=True),
         scores.ranking_grid(metrics, "split", TABLES["metrics"]),

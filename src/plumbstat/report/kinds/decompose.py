@@ -28,13 +28,13 @@ from plumbstat.tables.decompose import TABLES
 
 MOST_OUTLIERS = 20
 _HEADINGS = {
-    "period": "Period",
-    "model": "Model",
+    "trend_change": "Change on the year",
+    "latest_trend": "Latest trend",
     "trend_strength": "Trend strength",
     "seasonal_strength": "Seasonal strength",
-    "latest_trend": "Latest trend",
-    "trend_change": "Change on the year",
     "n_outliers": "Outliers",
+    "period": "Period",
+    "model": "Model",
 }
 
 

@@ -37,7 +37,7 @@ _METHODS = {
 }
 _TESTED = pl.col("naive_mase") > 0
 _SCORES = {"mase": "MASE", "naive_mase": "Naive MASE", "bias": "Bias", "coverage": "Coverage"}
-_HEADINGS = {"method": "Method", "forecast_mean": "Mean forecast", "forecast_change": "Change", **_SCORES}
+_HEADINGS = {"forecast_change": "Change", "forecast_mean": "Mean forecast", **_SCORES, "method": "Method"}
 _FORMATS: dict[str, Format] = {
     "forecast_change": signed,
     "coverage": percent,

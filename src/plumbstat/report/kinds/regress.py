@@ -46,7 +46,7 @@ def findings(results: Results[Regress]) -> list[str]:
 
 def detail(results: Results[Regress]) -> list[Block]:
     options, row = results.options, fairest_rows(results, "r2").collect().row(0, named=True)
-    rows = SPLIT_NAMES[row["split"]].lower()
+    rows, words = SPLIT_NAMES[row["split"]].lower(), coefficients.interpreter(results)
     facts = [
         Fact("Variation explained (R²)", percent(row["r2"], 1), f"{rows} rows"),
         Fact("Typical error (RMSE)", number(row["rmse"]), f"{number(row['baseline_rmse'])} by predicting the mean"),
@@ -59,8 +59,8 @@ def detail(results: Results[Regress]) -> list[Block]:
         Text(f"Model: {options.formula_texts[0]}"),
         Facts(facts),
         *plots.fit_plot(results),
-        *coefficients.forest_of_terms(results, "Standardised estimate"),
-        *coefficients.estimates(results, coefficients.interpreter(results), ESTIMATE, _errors_in_words(options)),
+        *coefficients.forest_of_terms(results, words, "Standardised estimate"),
+        *coefficients.estimates(results, words, ESTIMATE, _errors_in_words(options)),
         *_performance(results),
         *_comparisons(results),
         *plots.cost_plot(results),

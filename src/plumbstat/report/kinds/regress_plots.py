@@ -24,20 +24,20 @@ def fit_plot(results: Results[Regress]) -> list[Figure]:
     rows = thinned(
         predictions.select("predictor_value", "actual", "fitted"), most=_DOTS if results.raw_rows else _SAMPLE
     )
-    rows, note = rows.drop_nulls("fitted"), ""
+    rows, note = rows.drop_nulls("fitted"), "A shapeless cloud means that the model explains little."
     if not results.raw_rows:
-        rows, note = _averaged(rows, 40), " Each point is the average of several rows."
+        rows, note = _averaged(rows, 40), "Each point is the average of several rows, which hides their scatter."
     if rows.is_empty():
         return []
     if not rows["predictor_value"].has_nulls():
         rows = rows.sort("predictor_value")
         x = rows["predictor_value"]
         layers = points(x, rows["actual"]), line(x, rows["fitted"], RED)
-        look_for = "Healthy: the line runs through the middle of the points all the way along." + note
+        look_for = f"Healthy: the line runs through the middle of the points all the way along. {note}"
         return [figure("The fitted line", look_for, *layers, x=design.formula.variables[0].columns[0], y=target)]
     ends = rows["fitted"].sort()[[0, -1]]
     layers = points(rows["fitted"], rows["actual"]), line(ends, ends, RED)
-    look_for = "Healthy: points close to the line. A shapeless cloud means that the model explains little." + note
+    look_for = f"Healthy: points close to the line. {note}"
     return [figure("Actual against fitted", look_for, *layers, x=f"Fitted {target}", y=f"Actual {target}")]
 
 
@@ -122,6 +122,7 @@ def _against_fitted(sample: pl.DataFrame, dots: pl.DataFrame, label: str) -> lis
             line(averages["fitted"], averages["residual"], RED),
             x=label,
             y=_RESIDUAL,
+            y_scale={"domain": {"unionWith": [-1, 1]}},
         ),
         figure(
             "Constant variance",
@@ -130,6 +131,7 @@ def _against_fitted(sample: pl.DataFrame, dots: pl.DataFrame, label: str) -> lis
             line(averages["fitted"], averages["size"], RED),
             x=label,
             y="Size of the residual",
+            y_scale={"zero": True},
         ),
     ]
 
