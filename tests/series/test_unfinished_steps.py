@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from plumbstat import decompose, forecast
+from plumbstat import InputError, decompose, forecast
 
 T = pl.col("t")
 MONTHLY = {"every": "month", "aggregate": "sum"}
@@ -129,3 +129,13 @@ def test_the_job_can_drop_or_keep_the_last_step(daily, options):
     kept = run(rows if options else months, last_step="keep", **options)
     assert kept.metrics["last_time"].item() == date(2024, 8, 1)
     assert "last_step" not in warned(kept)["check"]
+
+
+def test_dropping_the_only_step_is_refused(daily):
+    with pytest.raises(InputError, match="in a finished step"):
+        run(daily(first=date(2024, 8, 1)), last_step="drop", **MONTHLY)
+
+
+def test_the_first_year_of_the_calendar_has_no_step_before_it(daily):
+    data = summed(daily(date(2, 8, 15), date(1, 1, 1)), "1mo", T.min())
+    assert "last_step" in warned(run(data))["check"]

@@ -15,7 +15,7 @@ from plumbstat.analyses.outcome import Outcome
 from plumbstat.analyses.rows import floats, refuse_bad_weights, refuse_huge_values, stray_text
 from plumbstat.errors import InputError, listing
 from plumbstat.job.describe import Describe
-from plumbstat.records.dataset import Dataset
+from plumbstat.records.dataset import Dataset, plain
 from plumbstat.stats import summaries
 from plumbstat.stats.arrays import Floats, ratio
 from plumbstat.stats.correlations import correlation_test, pairwise
@@ -60,7 +60,7 @@ def analyse(groups: Groups, options: Describe, plan: Plan) -> Outcome:
     weights = floats(groups.frame[options.weights]) if options.weights else None
 
     def describe(name: str) -> Frames:
-        return _describe(groups.frame[name].alias("value"), holds[name], groups, weights, options.level)
+        return _describe(plain(groups.frame[name]), holds[name], groups, weights, options.level)
 
     frames: dict[str, Frames] = defaultdict(dict)
     for name, own in zip(holds, in_threads(describe, list(holds)), strict=True):

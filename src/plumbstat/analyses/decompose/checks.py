@@ -5,17 +5,16 @@ import polars as pl
 
 from plumbstat.analyses.checks import FALSE_ALARM_RATE, Finding
 from plumbstat.analyses.decompose.fit import SOUND_CYCLES, Fit
+from plumbstat.analyses.series.batches import Measures
 from plumbstat.analyses.series.latest import last_step_finding
 from plumbstat.analyses.series.panel import Panel
 from plumbstat.errors import counted
 from plumbstat.job.decompose import Decompose
-from plumbstat.stats.arrays import Floats, Ints, ratio
+from plumbstat.stats.arrays import Ints, ratio
 from plumbstat.stats.series.cycles import Evidence, drift_test
 from plumbstat.stats.series.periods import search_period
 from plumbstat.stats.series.ragged import Ragged
 from plumbstat.stats.series.whiteness import structure_test
-
-Measures = dict[str, Floats]
 
 # Noise lingers in most real data. Unless it is a cycle, that matters only as a share of the series' variance.
 AUTOCORRELATION_THAT_MATTERS, PATTERN_SHARE_THAT_MATTERS = 0.35, 0.02

@@ -11,7 +11,7 @@ from plumbstat.stats.series.averages import fill_gaps
 from plumbstat.stats.series.decomposition import DEFAULT_WINDOWS, Filter, Parts
 from plumbstat.stats.series.growth import growth_test
 from plumbstat.stats.series.outliers import Screened, screen
-from plumbstat.stats.series.periods import CLEAR_P, find_periods
+from plumbstat.stats.series.periods import CLEAR_P, find_periods, fitting_twice
 from plumbstat.stats.series.ragged import Ragged
 from plumbstat.stats.series.stl import PERIODIC
 
@@ -42,8 +42,8 @@ class Fit:
 
 
 def fit(panel: Panel, options: Decompose) -> Fit:
-    candidates = panel.candidate_periods(options)
-    candidates *= 2 * candidates + (options.method == "stl") <= panel.series.sizes[:, None]
+    # STL needs one value more than two cycles.
+    candidates = fitting_twice(panel.candidate_periods(options), panel.series.sizes - (options.method == "stl"))
     periods = candidates
     if options.period is None:
         periods = find_periods(panel.series, candidates, CLEAR_P, SOUND_CYCLES)

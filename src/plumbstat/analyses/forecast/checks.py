@@ -6,17 +6,16 @@ import numpy as np
 
 from plumbstat.analyses.checks import Finding
 from plumbstat.analyses.forecast.total import Total
+from plumbstat.analyses.series.batches import Measures
 from plumbstat.analyses.series.latest import last_step_finding
 from plumbstat.errors import counted
 from plumbstat.job.forecast import Forecast
-from plumbstat.stats.arrays import Floats, ratio
+from plumbstat.stats.arrays import ratio
 from plumbstat.stats.series.forecasting import LEAST_FOR_SMOOTHING
-
-Measures = dict[str, Floats]
 
 LOSS_THAT_MATTERS = 1.25
 BIAS_THAT_MATTERS = 0.05
-SHORTFALL_THAT_MATTERS = 0.15
+UNDERCOVERAGE_THAT_MATTERS = 0.15
 _NO_BACKTEST = "There is no backtest to judge: the series is too short or does not vary, or folds is 0."
 
 
@@ -122,7 +121,7 @@ def _total_bias(found: Measures, total: Total) -> Finding:
 
 
 def _coverage(found: Measures, level: float) -> Finding:
-    shortfall = level - found["coverage"]
+    lacking = level - found["coverage"]
 
     def explain(group: int) -> str:
         return (
@@ -131,5 +130,5 @@ def _coverage(found: Measures, level: float) -> Finding:
         )
 
     passed = "The backtests' intervals did not miss clearly more often than they should."
-    matters = shortfall >= SHORTFALL_THAT_MATTERS
-    return Finding("coverage", shortfall, matters, explain, passed, _NO_BACKTEST, p_value=found["coverage_p"])
+    matters = lacking >= UNDERCOVERAGE_THAT_MATTERS
+    return Finding("coverage", lacking, matters, explain, passed, _NO_BACKTEST, p_value=found["coverage_p"])

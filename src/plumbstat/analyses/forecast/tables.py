@@ -11,6 +11,7 @@ from plumbstat.job.forecast import Forecast
 from plumbstat.stats.arrays import Floats, ratio
 from plumbstat.stats.series.backtests import Backtests, backtest, evidence, naive_periods, scores, seasonal_naive
 from plumbstat.stats.series.forecasting import METHODS, forecast
+from plumbstat.stats.series.periods import fitting_twice
 
 
 def forecast_batch(real: Panel, options: Forecast, horizon: int) -> Tables:
@@ -41,7 +42,7 @@ def forecast_batch(real: Panel, options: Forecast, horizon: int) -> Tables:
         "cycle": panel.expected_periods(options),
         "ends_in_spike": spikes[series.offsets[1:] - 1],
     }
-    fitting = candidates * (2 * candidates <= series.sizes[:, None])
+    fitting = fitting_twice(candidates, series.sizes)
     metrics |= scores(tests, tests.series, series.count) | evidence(tests, series.offsets, spikes, options.level)
     return {
         "forecasts": pl.DataFrame(forecasts | _band_columns(bands.reshape(3, -1))),

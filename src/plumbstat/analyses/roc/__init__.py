@@ -17,7 +17,7 @@ from plumbstat.analyses.roc.comparisons import comparisons_frame
 from plumbstat.analyses.rows import floats, left_out, refuse_bad_weights
 from plumbstat.errors import InputError
 from plumbstat.job.roc import Roc
-from plumbstat.records.dataset import Dataset, named
+from plumbstat.records.dataset import Dataset, named, plain
 from plumbstat.stats.arrays import Floats, Ints
 from plumbstat.stats.ranking import Ranking, rank
 
@@ -100,7 +100,7 @@ def _exclusions(groups: Groups, options: Roc, classes: Classes, codes: Ints, wei
     reasons = {reason: codes == code if any_unknown else None for code, reason in classes.unknown_reasons.items()}
     if weights is not None:
         reasons[f"the weight {options.weights} is missing or zero"] = ~(weights > 0)
-    columns = [groups.frame[name].alias("score") for name in options.scores]
+    columns = [plain(groups.frame[name]) for name in options.scores]
     unscored = None
     if all(column.has_nulls() for column in columns):
         unscored = np.logical_and.reduce([column.is_null().to_numpy() for column in columns])

@@ -14,6 +14,7 @@ from plumbstat.stats.series.ragged import batches
 from plumbstat.stats.threads import in_threads
 
 Tables = dict[str, pl.DataFrame]
+Measures = dict[str, Floats]
 
 
 def in_batches(work: Callable[[Panel], Tables], panel: Panel, skipped: dict[int, str], costs: Ints) -> Tables:
@@ -25,7 +26,7 @@ def in_batches(work: Callable[[Panel], Tables], panel: Panel, skipped: dict[int,
     return {name: pl.concat([part[name] for part in parts]) for name in parts[0]}
 
 
-def per_group(metrics: pl.DataFrame, count: int) -> dict[str, Floats]:
+def per_group(metrics: pl.DataFrame, count: int) -> Measures:
     """Give each numeric column an entry per group, as findings need, with NaN for the groups that were skipped."""
     numeric = metrics.select(pl.selectors.numeric() | pl.selectors.boolean())
     columns = np.full((numeric.width, count), np.nan)

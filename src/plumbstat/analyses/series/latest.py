@@ -11,7 +11,7 @@ from plumbstat.analyses.series.panel import Panel
 from plumbstat.job.series import SeriesAnalysis
 from plumbstat.records.dataset import Dataset
 from plumbstat.stats.arrays import Floats
-from plumbstat.stats.series.shortfall import shortfall_test
+from plumbstat.stats.series.shortfall import FEWEST_ERRORS, shortfall_test
 
 SHORTFALL_THAT_MATTERS, SHORTFALL_P = 0.1, 0.01
 # The steps, beyond one cycle, whose totals show how much they vary.
@@ -27,6 +27,8 @@ def last_shortfall(data: Dataset, options: SeriesAnalysis, calendar: Calendar) -
         return np.nan
     period = next(iter(options.period or axis.cycles(size)), 1)
     count = min(period + STEPS_COMPARED, (calendar.end - calendar.start) // size)
+    if count < LEVEL_STEPS + FEWEST_ERRORS:
+        return np.nan
     totals = np.full(count + 1, 0.0 if options.gaps_are_zero else np.nan)
     by_time = _totals_by_time(data, options, calendar, calendar.end - count * size)
     places, spare = np.divmod(calendar.steps(by_time["time"]) - calendar.end, size)
@@ -58,7 +60,8 @@ def _totals_by_time(data: Dataset, options: SeriesAnalysis, calendar: Calendar, 
     """Add up the rows from about the step `first` on; raw readings, by the day."""
     time, value = pl.col("time"), pl.col("value").cast(pl.Float64)
     # A step's rows may be dated before its own time, so each bound lies a step early.
-    since, before_last = calendar.axis.times(np.array([first, calendar.end]) - calendar.size)
+    bounds = calendar.axis.times(np.array([first, calendar.end]) - calendar.size)
+    since, before_last = (pl.lit(tick, pl.Int64).cast(bounds.dtype) for tick in bounds.to_physical())
     rows = valued_rows(data, options).filter(time > since)
     if options.by and not options.gaps_are_zero:
         latest = rows.filter(time > before_last).group_by(pl.exclude("time", "value")).agg(time.max()).collect()

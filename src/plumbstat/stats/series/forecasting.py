@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 from plumbstat.stats.arrays import Bools, Floats, Ints
 from plumbstat.stats.series.averages import fill_gaps
 from plumbstat.stats.series.combination import combine
-from plumbstat.stats.series.periods import find_periods
+from plumbstat.stats.series.periods import find_periods, fitting_twice
 from plumbstat.stats.series.ragged import Ragged
 from plumbstat.stats.series.sparse import always_zero, intermittent, silences
 from plumbstat.stats.series.spikes import without_spikes
@@ -43,11 +43,11 @@ def forecast(series: Ragged, candidates: Ints, given: bool, horizon: int, level:
     """
     lowest, ends = series.reduce(np.fmin), series.offsets[1:]
     unstarted, ended = silences(series.values, series.offsets) * (lowest >= 0)
-    longest = (candidates * (2 * candidates <= series.sizes[:, None])).max(axis=1)
+    longest = fitting_twice(candidates, series.sizes).max(axis=1)
     kept = np.minimum(np.maximum(series.sizes - unstarted, 2), np.maximum(MOST_VALUES, MOST_CYCLES * longest))
     series = series.windows(np.arange(series.count), series.sizes - kept, kept)
 
-    periods = candidates * (2 * candidates <= series.sizes[:, None])
+    periods = fitting_twice(candidates, series.sizes)
     if not given:
         periods = find_periods(series, periods, SEASON_P, 2)
     series = fill_gaps(series, periods)

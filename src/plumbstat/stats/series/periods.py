@@ -17,6 +17,11 @@ PRICE_OF_A_PLACE = 2.0
 SEARCHED_P = 0.001
 
 
+def fitting_twice(candidates: Ints, sizes: Ints) -> Ints:
+    """Clear the periods, shaped (series, cycles), of which a series holds fewer than two."""
+    return candidates * (2 * candidates <= sizes[:, None])
+
+
 def find_periods(series: Ragged, candidates: Ints, p_limit: float, cycles_for_another: float) -> Ints:
     """Keep the `candidates` (series, cycles; ascending, padded with 0) whose season has a p-value below `p_limit`.
 
