@@ -126,7 +126,6 @@ def changes_section(run: StoredRun) -> Section:
     blocks: list[Block] = [
         Text(f"{said['message'][0]} {_standing(run)}"),
         Bullets(said.slice(1).filter(pl.col("analysis").is_null())["message"].head(MOST_STATEMENTS).to_list()),
-        *_verdicts(tables["change_verdicts"]),
     ]
     for name, results in run.analyses.items():
         own = {table: rows.filter(analysis=name) for table, rows in tables.items()}
@@ -139,13 +138,13 @@ def changes_section(run: StoredRun) -> Section:
             *drift_blocks(own["change_drift"].collect(), own["change_checks"].filter(check="input_drift").collect()),
         ]
         blocks += [Heading(f"What is new in {name}"), *shown] if shown else []
-    return Section("What changed", blocks)
+    return Section("What changed", [*blocks, *_verdicts(tables["change_verdicts"])])
 
 
 def _verdicts(followed: pl.LazyFrame) -> list[Block]:
     tally = followed.group_by(_FOLLOWED, maintain_order=True).agg(groups=pl.count("group")).collect()
     if tally.is_empty():
-        return [Text("Of the checks and rules that both runs have, none alarmed in either.")]
+        return [Heading("Verdicts"), Text("Of the checks and rules that both runs have, none alarmed in either.")]
     place = pl.col("status").replace_strict({status: at for at, status in enumerate(_STATUS_TONES)})
     shown = tally.sort(place, maintain_order=True).head(50)
     rows = [

@@ -45,7 +45,7 @@ def findings(results: Results[Decompose]) -> list[str]:
         changes = metrics["trend_change"].drop_nulls()
         found = [f"Of {metrics.height:,} series of {name}, {how_many(metrics['period'].count())} have a season."]
         if len(changes):
-            found.append(f"On the {_year(row)} before, the trend is {ups_and_downs(changes)}.")
+            found.append(f"Against the {_year(row)} before, the trend is {ups_and_downs(changes)}.")
         if flagged := (metrics["n_outliers"] > 0).sum():
             found.append(f"There are outliers in {flagged:,} of the series.")
         return found + unfinished(results)

@@ -53,7 +53,7 @@ def findings(results: Results[Forecast]) -> list[str]:
     if results.count > 1:
         found = [f"There are forecasts of {name} for {metrics.height:,} series, {_horizon(results, row)} ahead."]
         if len(changes := metrics["forecast_change"].drop_nulls()):
-            found.append(f"On the last cycle, they are {ups_and_downs(changes)}.")
+            found.append(f"Against the last cycle, the forecast is {ups_and_downs(changes)}.")
         if tested.height:
             wins, coverage = tested.select(pl.col("mase") < pl.col("naive_mase"), "coverage").mean().row(0)
             found.append(
