@@ -22,7 +22,15 @@ from plumbstat.tasks.artifacts import post_artifacts
 from plumbstat.tasks.changes import find_changes
 from plumbstat.tasks.data import read_data, validate_data
 from plumbstat.tasks.lifecycle import begun, explained, mark_failed, run_time
-from plumbstat.tasks.output import Report, apply_gate, draw_report, publish_run, store_tables, update_indexes
+from plumbstat.tasks.output import (
+    Report,
+    apply_gate,
+    draw_report,
+    publish_run,
+    store_medians,
+    store_tables,
+    update_indexes,
+)
 from plumbstat.tasks.preparation import JobFile
 from plumbstat.tasks.run import Run
 from plumbstat.tasks.scoring import run_scoring
@@ -97,6 +105,8 @@ def _analyse(run: Run) -> None:
         else:
             store_tables(run, name, run_analysis(run, name, validated.dataset).tables, folder=name)
         run.record.analyses.append(name)
+    if any(options.by for options in run.job.analyses.values()):
+        store_medians(run)
     store_tables(run, "changes", find_changes(run, validated.dataset))
     if run.job.require:
         apply_gate(run)

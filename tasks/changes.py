@@ -10,7 +10,7 @@ from plumbstat.tasks.run import Run, computing_task
 
 
 @computing_task(name="Compare", task_run_name="Compare with the last run")
-def find_changes(run: Run, data: Dataset) -> dict[str, pl.DataFrame]:
+def find_changes(run: Run, data: Dataset) -> dict[str, pl.LazyFrame]:
     with run.stage("Compare with the last run"):
         previous, trouble = None, None
         try:

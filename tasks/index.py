@@ -12,6 +12,7 @@ from plumbstat.report.trends import followed_tables
 from plumbstat.store.files import clear_drafts, locked, replace_text
 from plumbstat.store.history import INDEX, LOCK, RUNS, read_histories, read_history
 from plumbstat.store.runs import open_run
+from plumbstat.tasks.medians import with_medians
 
 
 def write_job_index(job_folder: Path) -> None:
@@ -21,7 +22,7 @@ def write_job_index(job_folder: Path) -> None:
         for record in [run for run in history.runs if run.analyses][-MOST_RUNS_PLOTTED:]:
             # An old run that someone has damaged must not stop the new ones.
             with suppress(InputError, PolarsError):
-                plotted.append(followed_tables(open_run(job_folder / RUNS / record.id)))
+                plotted.append(followed_tables(with_medians(open_run(job_folder / RUNS / record.id))))
         _replace_index(job_folder, render_job_index(history, plotted, datetime.now(UTC)))
 
 

@@ -11,6 +11,7 @@ from plumbstat.report.run import render_run, run_sections, run_verdict
 from plumbstat.store.runs import REPORT, write_record, write_tables
 from plumbstat.store.staging import publish
 from plumbstat.tasks.index import write_job_index, write_overview
+from plumbstat.tasks.medians import write_medians
 from plumbstat.tasks.run import Run, computing_task, retried_task
 
 
@@ -27,6 +28,12 @@ def store_tables(run: Run, title: str, tables: Mapping[str, pl.LazyFrame | pl.Da
     """Write tables into a folder of the run, or else beside run.json."""
     with run.stage(f"Write {title}"):
         write_tables(run.folder / folder, tables)
+
+
+@retried_task(name="Write medians", task_run_name="Write medians")
+def store_medians(run: Run) -> None:
+    with run.stage("Write medians"):
+        write_medians(run.stored())
 
 
 @computing_task(name="Gate", task_run_name="Gate")

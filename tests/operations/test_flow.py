@@ -1,4 +1,5 @@
 import errno
+import gc
 import hashlib
 import json
 import re
@@ -247,7 +248,12 @@ def test_an_analysis_is_let_go_before_the_next_begins(project, run, monkeypatch)
         return results
 
     monkeypatch.setattr(analysis, "analyse", watched)
-    run(project.job(analyses={name: {"kind": "regress", "formula": "sales ~ spend"} for name in "ab"}))
+    # Whether a collection happens to fall between the two must not decide it.
+    gc.disable()
+    try:
+        run(project.job(analyses={name: {"kind": "regress", "formula": "sales ~ spend"} for name in "ab"}))
+    finally:
+        gc.enable()
     assert alive == [False]
 
 
@@ -258,6 +264,7 @@ def test_a_report_is_drawn_again_from_its_folder_alone(project, run, api):
     metrics = next(each["data"] for each in of_run(api, "artifacts", state) if each["description"] == "Key metrics")
     assert r"\<b\>North\</b\>" in metrics
     assert r"\[x\](y)\|\*" in metrics
+    assert pl.read_parquet(project.latest() / "fit/medians/coefficients.parquet").height == 2
     copy = shutil.copytree(ending.report.parent, project.folder / "copy [1]")
     before = (copy / "report.html").read_text()
     shutil.rmtree(project.out)

@@ -20,7 +20,8 @@ REPORT = "report.html"
 def write_tables(folder: Path, tables: Mapping[str, pl.LazyFrame | pl.DataFrame]) -> None:
     folder.mkdir(exist_ok=True)
     for name, table in tables.items():
-        table.lazy().sink_parquet(folder / f"{name}.parquet")
+        # Measurements hardly compress, so the default level takes half as long again for files no smaller.
+        table.lazy().sink_parquet(folder / f"{name}.parquet", compression_level=1)
 
 
 def write_record(folder: Path, record: RunRecord) -> None:
@@ -52,13 +53,13 @@ def open_run(folder: Path) -> StoredRun:
     analyses = {}
     for name in record.analyses:
         options = record.job["analyses"][name]
-        tables = _scan_tables(folder / name)
+        tables = scan_tables(folder / name)
         if not tables:
             raise InputError(f"{folder / name} has lost its tables. Restore them, or run the job again.")
         analyses[name] = Results(parse_options(options["kind"], options), tables, record.raw_rows)
-    return StoredRun(folder, record, _scan_tables(folder), analyses)
+    return StoredRun(folder, record, scan_tables(folder), analyses)
 
 
-def _scan_tables(folder: Path) -> dict[str, pl.LazyFrame]:
+def scan_tables(folder: Path) -> dict[str, pl.LazyFrame]:
     files = sorted(folder.glob("*.parquet"))
     return {file.stem: pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files}
