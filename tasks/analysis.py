@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 from plumbstat.analyses.driver import analyse
 from plumbstat.analyses.workspace import Workspace
-from plumbstat.errors import InputError
+from plumbstat.errors import placed
 from plumbstat.job.base import Analysis
 from plumbstat.records.dataset import Dataset
 from plumbstat.records.results import Results
@@ -17,7 +17,5 @@ def run_analysis(run: Run, name: str, data: Dataset) -> Results[Analysis]:
     scratch, cluster = run.scratch(name), run.job.dask
     with run.stage(f"Analyse {name}") as advance, on_dask(cluster, scratch) if cluster else nullcontext() as mapper:
         workspace = Workspace(scratch, mapper, advance, cluster.partition_rows if cluster else None)
-        try:
+        with placed(f"analyses.{name}"):
             return analyse(data, run.job.analyses[name], workspace)
-        except InputError as error:
-            raise InputError(f"analyses.{name}: {error}") from None

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from plumbstat.analyses.gate import check_requirements
-from plumbstat.errors import InputError
+from plumbstat.errors import InputError, placed
 from plumbstat.ingest import check_columns
 from plumbstat.job.base import Need, Role
 from plumbstat.job.data import DataSource
@@ -24,10 +24,8 @@ class JobFile:
     @classmethod
     def load(cls, path: str | Path) -> "JobFile":
         job = load_job(path)
-        try:
+        with placed(path):
             check_requirements(job.require, job.analyses)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
         return cls(Path(path).absolute(), job)
 
     def on_clock(self, moment: datetime | None) -> datetime:
@@ -44,10 +42,8 @@ class JobFile:
 
     def check_input(self, as_of: datetime | None) -> None:
         """Refuse an input that is not there or lacks a column, without reading its rows."""
-        try:
+        with placed(self.path.name):
             check_columns(self.source(self.on_clock(as_of)), self.needs)
-        except InputError as error:
-            raise InputError(f"{self.path.name}: {error}") from None
 
 
 def refuse_shared_names(jobs: Sequence[JobFile]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from plumbstat.analyses.score.summary import Tally
-from plumbstat.errors import InputError
+from plumbstat.errors import InputError, placed
 from plumbstat.ingest.sources import describe_file
 from plumbstat.job.score import Score
 from plumbstat.records.dataset import Dataset
@@ -18,11 +18,8 @@ from plumbstat.tasks.run import Run, computing_task
 @computing_task(name="Score", task_run_name="Score {name}")
 def run_scoring(run: Run, name: str, options: Score, data: Dataset) -> dict[str, pl.DataFrame]:
     """Write the scored rows into the run's folder, and return the small tables."""
-    with run.stage(f"Score {name}"):
-        try:
-            return _score(run, run.folder / name, options, data)
-        except InputError as error:
-            raise InputError(f"analyses.{name}: {error}") from None
+    with run.stage(f"Score {name}"), placed(f"analyses.{name}"):
+        return _score(run, run.folder / name, options, data)
 
 
 def _score(run: Run, folder: Path, options: Score, data: Dataset) -> dict[str, pl.DataFrame]:

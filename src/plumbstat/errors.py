@@ -1,11 +1,21 @@
 """The errors that a user can mend, and the phrases their messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """A fault in the job or the data. The message gives the place, the finding and the fix."""
+
+
+@contextmanager
+def placed(place: object) -> Iterator[None]:
+    """Begin the message of any InputError with the file or key that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:

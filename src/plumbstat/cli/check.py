@@ -7,7 +7,7 @@ import click
 
 from plumbstat.cli import BAD_INPUT, BLOCKED, complain
 from plumbstat.cli.run import jobs_argument, moment
-from plumbstat.errors import InputError, counted
+from plumbstat.errors import InputError, counted, placed
 
 COLOURS = {"blocked": "red", "warned": "yellow", "dropped": "yellow"}
 
@@ -55,10 +55,8 @@ def _check(path: Path, given: datetime | None) -> bool:
     blocked = any(outcome == "blocked" for outcome, _ in lines)
     # Planning fits nothing, yet finds options that the data contradicts, such as a label that it lacks.
     for name, options in {} if blocked else job.analyses.items():
-        try:
+        with placed(f"{path.name}: analyses.{name}"):
             kind_module(options.kind).plan(validated.dataset, options)
-        except InputError as error:
-            raise InputError(f"{path.name}: analyses.{name}: {error}") from None
 
     terminal = Terminal()
     state, colour = ("blocked", "red") if blocked else ("ready to run", "yellow" if lines else "green")
