@@ -1,15 +1,39 @@
 """The same flow on a real Dask scheduler with worker processes."""
 
-import json
+import os
+import signal
+import socket
 import subprocess
 
 import numpy as np
 import polars as pl
 import psutil
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 from polars.testing import assert_frame_equal
+from prefect import flow
+from prefect.settings import temporary_settings
 
+from plumbstat import InputError
+from plumbstat.job.cluster import Cluster
+from plumbstat.tasks import cluster
+
+# Loaded into a worker, which then dies with its third task under way.
+DOOM = """
+import os, signal
+from distributed import WorkerPlugin
+
+class Doom(WorkerPlugin):
+    begun = 0
+
+    def transition(self, key, start, finish, **_):
+        self.begun += finish == "executing"
+        if self.begun == 3:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+async def dask_setup(worker):
+    await worker.plugin_add(plugin=Doom(), name="doom")
+"""
 ANALYSES = {
     "one": {"kind": "regress", "formula": "y ~ x + shop", "time": "day"},
     "many": {"kind": "regress", "formula": "y ~ x + shop", "by": ["item"]},
@@ -37,47 +61,66 @@ def assert_same_tables(project, analyses):
         assert_frame_equal(pl.read_parquet(alone / table), pl.read_parquet(shared / table), rel_tol=1e-9, abs_tol=1e-9)
 
 
-def test_a_killed_worker_changes_no_result(project, job, run, start, server_env, wait_for, tmp_path):
+def await_workers(scheduler, count):
+    """A busy machine may take longer to start them than a run would wait."""
+    with Client(scheduler, set_as_default=False) as client:
+        client.wait_for_workers(count, timeout=180)
+
+
+@pytest.fixture
+def scheduler():
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", protocol="tcp://") as running:
+        yield running.scheduler_address
+
+
+@pytest.fixture
+def add_worker(scheduler, start, tmp_path):
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--local-directory", "."]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    card = tmp_path / "scheduler.json"
-    start("dask", "scheduler", *local, "--port", 0, "--scheduler-file", card, **quiet)
-    workers = [
-        start(
-            "dask", "worker", *local, "--scheduler-file", card, "--nthreads", 1, "--no-nanny", "--name", name, **quiet
-        )
-        for name in ("doomed", "spared")
-    ]
+    return lambda *more: start("dask", "worker", scheduler, *local, "--nthreads", 1, "--no-nanny", *more, **quiet)
+
+
+def test_a_killed_worker_changes_no_result(project, job, run, scheduler, add_worker, tmp_path):
+    (tmp_path / "doom.py").write_text(DOOM)
+    doomed, spared = add_worker("--preload", "doom.py"), add_worker()
     assert run(job(ANALYSES))[0].is_completed()
-    address = json.loads(wait_for(lambda: card.is_file() and card.read_text()))["address"]
-    with Client(address, set_as_default=False) as client:
-        client.wait_for_workers(2, timeout=120)
-        file = job(ANALYSES, dask={"address": address, "partition_rows": 6000})
-        running = start("plumbstat", "run", file, "--out", project.out, env=server_env)
-        doomed = next(at for at, worker in client.scheduler_info()["workers"].items() if worker["name"] == "doomed")
-
-        def is_in_mid_task():
-            state = client.run(
-                lambda dask_worker: (dask_worker.state.executed_count, dask_worker.state.executing_count)
-            )
-            return running.poll() is not None or (state[doomed][0] >= 3 and state[doomed][1])
-
-        wait_for(is_in_mid_task, pause=0.1)
-        assert running.poll() is None, running.stderr.read()
-        workers[0].kill()
-        _, errors = running.communicate(timeout=300)
-        assert running.returncode == 0, errors
-        assert list(client.run(lambda dask_worker: dask_worker.name).values()) == ["spared"]
+    await_workers(scheduler, 2)
+    state, _ = run(job(ANALYSES, dask={"address": scheduler, "partition_rows": 8000}))
+    assert state.is_completed(), state.message
+    assert (doomed.poll(), spared.poll()) == (-signal.SIGKILL, None)
     assert_same_tables(project, ANALYSES)
+
+
+def test_a_worker_that_cannot_share_the_work_is_explained(prefect_server, scheduler, add_worker, tmp_path, monkeypatch):
+    @flow
+    def ask_workers(folder, settings, work=None):
+        with temporary_settings(settings), cluster.on_dask(Cluster(address=scheduler), folder) as mapper:
+            return list(mapper(work or abs, [-1]))
+
+    add_worker()
+    await_workers(scheduler, 1)
+    with pytest.raises(InputError, match="cannot see"):
+        ask_workers(tmp_path / "absent", {})
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="cannot reach this run's Prefect server"):
+            ask_workers(tmp_path, {"api.url": f"http://127.0.0.1:{deaf.getsockname()[1]}/api"})
+    here = os.getpid()
+    with monkeypatch.context() as patched:
+        patched.setattr(cluster, "version", lambda _: "2.0" if os.getpid() == here else "1.0")
+        with pytest.raises(InputError, match=r"do not have Plumbstat 2\.0"):
+            ask_workers(tmp_path, {})
+    monkeypatch.setattr(cluster, "SECONDS_WITHOUT_WORKERS", 0.1)
+    with pytest.raises(InputError, match="went away"):
+        ask_workers(tmp_path, {}, os._exit)
 
 
 def test_a_local_cluster_is_quiet_listens_on_loopback_and_leaves_nothing(
     project, job, run, start, server_env, wait_for
 ):
     assert run(job(["many"]))[0].is_completed()
-    running = start(
-        "plumbstat", "run", job(["many"], dask={"partition_rows": 8000}), "--out", project.out, env=server_env
-    )
+    file = job(["many"], dask={"partition_rows": 8000, "workers": 1})
+    running = start("plumbstat", "run", file, "--out", project.out, env=server_env)
     process, children, addresses = psutil.Process(running.pid), set(), set()
 
     def has_ended():
@@ -89,7 +132,7 @@ def test_a_local_cluster_is_quiet_listens_on_loopback_and_leaves_nothing(
             pass
         return running.poll() is not None
 
-    wait_for(has_ended, pause=0.2)
+    wait_for(has_ended, pause=0.4)
     errors = running.stderr.read()
     assert running.returncode == 0, errors
     assert not any(noise in errors for noise in ("distributed", "Warning", "Traceback"))
