@@ -163,6 +163,7 @@ def test_a_pair_with_a_column_that_is_empty_this_time(judged):
     pair = {"name": "column_pair_values_a_to_be_greater_than_b", "column_A": "end", "column_B": "start"}
     assert judged(frame, **pair, ignore_row_if="either_value_is_missing")["success"]
     assert judged(frame, **pair)["rows"] == [0]
+    assert judged(frame | {"a": [1]}, "multicolumn_sum_to_equal", column_list=["a", "end"], sum_total=2)["rows"] == [0]
 
 
 def test_a_time_is_compared_with_a_date_on_its_own_clock(judged):

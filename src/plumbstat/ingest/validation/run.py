@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import polars as pl
 
@@ -58,7 +59,8 @@ def _question(rule: Expectation, dataset: Dataset) -> Question | None:
             if rule.scope.names_rows:
                 return None
             raise CouldNotRun(f"The column {rule.subjects[0]!r} has no values.") from None
-        question = question_for(rule, dict.fromkeys(types, next(iter(filled.values()), pl.Float64())) | filled)
+        alike = question_for(rule, dict.fromkeys(types, next(iter(filled.values()), pl.Float64())) | filled)
+        question = replace(alike, convert=lambda part: alike.convert(part) if part.count() else part.cast(pl.Float64))
     if rule.scope is Scope.ORDER or "greater_than" in rule.type:
         _check_sortable(dataset, [name for name, dtype in types.items() if kind_of(dtype) not in (*NUMBERS, *DATES)])
     return question
