@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 
+import polars as pl
 import pytest
 
 from plumbstat import InputError
@@ -50,3 +51,8 @@ def test_a_week_that_its_year_lacks_is_refused(tmp_path):
 def test_days_without_a_year_are_not_taken_for_years(tmp_path):
     with pytest.raises(InputError, match="not a date"):
         times(tmp_path, "|".join(f"Jan {day:02}" for day in range(1, 32)))
+
+
+def test_weeks_are_known_though_the_first_block_crosses_no_year(reader, tmp_path):
+    pl.DataFrame({"week": [202350, 202351, 202352, 202401]}).write_parquet(tmp_path / "a.parquet")
+    assert reader(tmp_path / "a.parquet", "week:time", block_rows=2)["week"][-1] == date(2024, 1, 1)

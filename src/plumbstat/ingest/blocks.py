@@ -14,6 +14,7 @@ from plumbstat.ingest.request import Request
 from plumbstat.ingest.table import Table, Wanted, row_of
 from plumbstat.ingest.values.columns import by_type, convert, depends_on_values
 from plumbstat.ingest.values.context import Context, Unclear
+from plumbstat.ingest.values.steps import may_be_weeks
 from plumbstat.job.base import Role
 from plumbstat.job.data import DataSource
 from plumbstat.job.filter import Condition
@@ -121,7 +122,9 @@ def _counts_steps(block: pl.LazyFrame, name: str, context: Context) -> bool:
     if not dtype.is_integer() or context.role is not Role.TIME or context.source.date_format == "excel":
         return False
     times = block.select(named(name).alias("value")).collect().to_series()
-    return times.count() > 0 and convert(times, context).dtype == dtype
+    # Weeks show themselves only where a year ends, which may be in any block.
+    weekly = may_be_weeks(times.cast(pl.Int64, strict=False))
+    return times.count() > 0 and not weekly and convert(times, context).dtype == dtype
 
 
 def _by_value(blocks: Sequence[pl.LazyFrame], name: str, context: Context, label: str) -> pl.Expr:

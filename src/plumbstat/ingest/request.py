@@ -51,7 +51,7 @@ def resolve(table: Table, source: DataSource, needs: Needs) -> Request:
                 "so it is unclear which is meant. Rename all but one in its header."
             )
     if not names:
-        raise InputError(f"{table.label} has no columns and no rows.")
+        raise InputError(f"{table.label} has no columns of data. Check the export that wrote it.")
     # Even a job that uses no column is told how many rows there are.
     loaded = _by_column([*used, *tested] or [Need(names[0], Role.ANY, "data")], names)
     check_names(table.parts, loaded)

@@ -19,11 +19,11 @@ IN_MEMORY = "the table"
 
 
 @contextmanager
-def reading(label: str, *others: type[Exception]) -> Iterator[None]:
+def reading(label: str, other: type[Exception] = OSError) -> Iterator[None]:
     """Turn polars' complaint, or another library's, about a damaged file into ours."""
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *others) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, other) as error:
         raise InputError(f"{label} cannot be read: {first_line(error)}. Check that it is complete.") from None
 
 

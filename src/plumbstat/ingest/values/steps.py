@@ -52,10 +52,13 @@ def _from_digits(column: pl.Series, context: Context) -> pl.Series:
     return _from_weeks(numbers, context) if _are_weeks(numbers) else column
 
 
+def may_be_weeks(numbers: pl.Series) -> bool:
+    return numbers.is_between(1900_00, 2199_53).all() and (numbers % 100 <= 53).all()
+
+
 def _are_weeks(numbers: pl.Series) -> bool:
     """Counted as steps, 202352 and 202401 would lie 49 apart."""
-    in_range = numbers.is_between(1900_00, 2199_53).all() and (numbers % 100 <= 53).all()
-    return in_range and (numbers // 100).drop_nulls().n_unique() > 1 and (numbers % 100 >= 50).any()
+    return may_be_weeks(numbers) and (numbers // 100).drop_nulls().n_unique() > 1 and (numbers % 100 >= 50).any()
 
 
 def _from_weeks(numbers: pl.Series, context: Context) -> pl.Series:
