@@ -1,5 +1,6 @@
 # Scheduled deployments of the example jobs, for a team with a Prefect server of its own. From this folder:
 #
+#   export DO_NOT_TRACK=1
 #   prefect worker start --pool plumbstat --type process    # makes the pool, and keeps running
 #   prefect deploy --all
 #

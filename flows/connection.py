@@ -3,7 +3,6 @@
 Starting comes before Prefect is imported, so that the server and this process load their libraries side by side.
 """
 
-import http.client
 import os
 import subprocess
 import sys
@@ -124,14 +123,12 @@ def connected(own: OwnServer | None) -> Iterator[None]:
 
 
 def _wait_for(server: OwnServer) -> None:
-    connection = http.client.HTTPConnection(urlsplit(server.api).netloc, timeout=SECONDS_TO_START)
+    import httpx
+
     try:
-        connection.request("GET", "/api/health")
-        connection.getresponse().read()
-    except OSError:
+        httpx.get(f"{server.api}/health", timeout=SECONDS_TO_START, trust_env=False)
+    except httpx.TransportError:
         raise InputError(f"The Prefect server did not start. Its log, {home() / 'server.log'}, says why.") from None
-    finally:
-        connection.close()
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Serve the reports folder over HTTP, behind the same password as the UI."""
 
 import base64
-import binascii
 import secrets
 import socket
 import threading
@@ -48,7 +47,7 @@ class _Reports(StaticFiles):
         """Accept the file's user and password, or its whole line as the password, which is how the UI asks."""
         try:
             given = base64.b64decode(authorization.removeprefix("Basic "))
-        except (binascii.Error, ValueError):
+        except ValueError:
             return False
         return any(secrets.compare_digest(form, self._login) for form in (given, given.partition(b":")[2]))
 

@@ -61,7 +61,7 @@ def serving(out: Path, port: int, reports_port: int) -> Iterator[Site]:
 
 def deploy(jobs: Sequence[JobFile], site: Site) -> Runner:
     """Register a deployment for each job. Each run is a new process, which reads the job file afresh."""
-    # Prefect starts each with `python -m`, which would import a statistics.py in the user's folder as Python's own.
+    # Prefect starts each with `python -m`, which would look for Python's own modules in the user's folder first.
     os.environ["PYTHONSAFEPATH"] = "1"
     runner = Runner("plumbstat", query_seconds=SECONDS_BETWEEN_POLLS, prefetch_seconds=0, limit=MOST_RUNS_AT_ONCE)
     for each in jobs:
@@ -73,6 +73,9 @@ def deploy(jobs: Sequence[JobFile], site: Site) -> Runner:
             parameters={"job_file": str(each.path), "out": str(site.out), "reports_url": site.reports},
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
+        deployment.entrypoint = "plumbstat.flows.entrypoint.run_job"
+        # Or else the pool of an earlier `prefect deploy` of this name stays, and its workers take our runs.
+        deployment.work_pool_name = deployment.work_queue_name = None
         runner.add_deployment(deployment)
     return runner
 

@@ -8,8 +8,9 @@ import shutil
 import signal
 import stat
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import httpx
 import psutil
@@ -21,6 +22,7 @@ from plumbstat.job.load import load_job
 
 CHECKOUT = Path(__file__).parents[2]
 QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+HALF_A_DAY = timedelta(hours=12)
 ANY_PORTS = ("--port", 0, "--reports-port", 0)
 
 
@@ -56,27 +58,38 @@ def test_a_scheduled_run_is_found_in_a_browser(project, serve, start, no_server_
     chromium = shutil.which("chromium")
     if not chromium:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("There is no chromium on PATH.")
-    job = project.job(schedule={"cron": "* * * * *", "timezone": "Europe/Berlin"})
+    # Days away on both sides, so that the test neither waits for the clock nor meets it. The UI lists the past week.
+    due = datetime.combine(date.today() - timedelta(days=3), time(6), ZoneInfo("Europe/Berlin"))
+    job = project.job(schedule={"cron": f"0 6 * * {due:%w}", "timezone": "Europe/Berlin"})
+    (project.folder / "polars.py").write_text("raise SystemExit('A file of the user was imported.')")
     served = serve("job.yaml", env=no_server_env)
     assert stat.S_IMODE(served.password_file.stat().st_mode) == 0o600
     assert httpx.post(f"{served.ui}/api/flow_runs/filter", trust_env=False).status_code == 401
     with client_for(f"{served.ui}/api", served.login) as api:
         assert api.post("/flow_runs/filter", headers={"Origin": "http://example.invalid"}).status_code == 403
 
-        # While the minute comes round: other commands find this server.
+        # The server's scheduler is asked for the run of that past day, which is then overdue.
+        deployment = api.get("/deployments/name/plumbstat/sales").json()["id"]
+        day = {"start_time": (due - HALF_A_DAY).isoformat(), "end_time": (due + HALF_A_DAY).isoformat()}
+        api.post(f"/deployments/{deployment}/schedule", json=day).raise_for_status()
+
+        # Meanwhile, other commands find this server.
         second = start("plumbstat", "serve", *ANY_PORTS, cwd=project.folder, env=no_server_env)
-        assert "already running" in second.communicate(timeout=120)[1]
         by_hand = project.folder / "by-hand.yaml"
         by_hand.write_text(job.read_text().replace("name: sales", "name: by-hand"))
         assert start("plumbstat", "run", by_hand, cwd=project.folder, env=no_server_env).wait(timeout=120) == 0
         assert f"{served.reports}/by-hand/runs/" in api.get("/artifacts/by-hand-report/latest").json()["data"]
+        assert "already running" in second.communicate(timeout=120)[1]
 
-        scheduled = wait_for(lambda: finished_runs(api, deployments={"name": {"any_": ["sales"]}}), pause=1)
-        run = min(scheduled, key=lambda each: each["expected_start_time"])
+        (run,) = wait_for(lambda: finished_runs(api, deployments={"name": {"any_": ["sales"]}}), pause=0.5)
         assert (run["state_name"], run["auto_scheduled"]) == ("Published", True)
         assert served.login not in json.dumps([run, api.post("/logs/filter").json()])
+        waiting = {"flow_runs": {"state": {"type": {"any_": ["SCHEDULED"]}}}}
+        coming = wait_for(lambda: api.post("/flow_runs/filter", json=waiting).json(), pause=0.5)
+    next_due = load_job(job).schedule.next_after(datetime.now(UTC))
+    assert min(datetime.fromisoformat(each["expected_start_time"]) for each in coming) == next_due
     record = json.loads((project.runs()[0] / "run.json").read_text())
-    assert datetime.fromisoformat(record["as_of"]) == datetime.fromisoformat(run["expected_start_time"])
+    assert datetime.fromisoformat(record["as_of"]) == datetime.fromisoformat(run["expected_start_time"]) == due
 
     user, password = served.login.split(":")
     with sync_playwright() as playwright:
@@ -134,6 +147,26 @@ def test_serve_uses_a_configured_server_and_shows_only_reports(project, run, ser
     served.process.send_signal(signal.SIGINT)
     assert "Traceback" not in served.process.communicate(timeout=60)[1]
     assert served.process.returncode == 0
+
+
+def test_serving_again_resumes_a_job_with_the_schedule_that_it_now_has(project, api, monkeypatch):
+    from plumbstat.flows.serving import Site, deploy
+    from plumbstat.tasks.preparation import JobFile
+
+    def served(**keys):
+        deploy([JobFile.load(project.job(name="again", **keys))], Site(project.out, "", "", None))
+        found = api.get("/deployments/name/plumbstat/again").json()
+        api.post(f"/deployments/{found['id']}/pause_deployment").raise_for_status()
+        return found["paused"], [each["schedule"]["cron"] for each in found["schedules"] if each["active"]]
+
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    assert served(schedule="0 6 1 1 *") == (False, ["0 6 1 1 *"])
+    assert served(schedule="0 7 1 1 *") == (False, ["0 7 1 1 *"])
+    api.post("/work_pools/", json={"name": "earlier", "type": "process"}).raise_for_status()
+    deployment = f"/deployments/{api.get('/deployments/name/plumbstat/again').json()['id']}"
+    api.patch(deployment, json={"work_pool_name": "earlier"}).raise_for_status()
+    assert served() == (False, [])
+    assert api.get(deployment).json()["work_pool_name"] is None
 
 
 def test_prefect_yaml_declares_the_schedule_of_each_example():
