@@ -8,7 +8,7 @@ import statsmodels.formula.api as smf
 from polars.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 
-from plumbstat.analyses.changes import snapshot
+from plumbstat.analyses.changes import forecasts, parts, snapshot
 from plumbstat.analyses.changes.recipe import Recipe
 from plumbstat.analyses.score import model
 from plumbstat.report.blocks import Verdict
@@ -217,6 +217,24 @@ def test_only_groups_with_new_rows_are_tested_however_the_model_is_read(weeks, r
     assert set(whole["group"]) == {None, "3", "17"}
     monkeypatch.setattr(model, "_PART_VALUES", 300)
     assert_frame_equal(table(run_on(later, first, fit=options), "change_checks"), whole)
+
+
+def test_pieces_change_no_table(week, run_on, alarms, monkeypatch):
+    random = np.random.default_rng(5)
+    rows = pl.concat([week(random, number, rows=300, shops=30, shift=9 * (number > 29)) for number in range(32)])
+    old = rows.filter(pl.col("week") < 30, pl.col("shop") < 20)
+    analyses = {
+        "fit": MODEL | {"by": "shop", "time": "day"},
+        "next": {"kind": "forecast", "time": "day", "value": "sales", "aggregate": "mean", "by": "shop"},
+    }
+    first = run_on(old, **analyses)
+    whole = run_on(rows, first, **analyses)
+    assert alarms(whole)["group"].n_unique() > 20
+    for module in (parts, forecasts):
+        monkeypatch.setattr(module, "PIECE_ROWS", 7)
+    cut = run_on(rows, first, block_rows=1000, **analyses)
+    for name in TABLES:
+        assert_frame_equal(table(cut, name), table(whole, name))
 
 
 def test_earlier_forecasts_meet_their_actuals(run_on, alarms):

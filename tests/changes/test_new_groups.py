@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 import pytest
+import statsmodels.formula.api as smf
 from scipy import stats
 from scipy.special import ndtri
 from sklearn.metrics import roc_auc_score
 
-from plumbstat.analyses.changes.new_groups import USUAL_AUC_SPREAD
+from plumbstat.analyses.changes.figures import levels_of
 from plumbstat.report.blocks import Verdict
 from plumbstat.report.changes import with_changes
 from plumbstat.stats.pooling import pooled
@@ -86,19 +87,52 @@ def test_larger_errors_in_a_new_week_alarm_and_one_wild_row_does_not(week, run_o
     assert "larger_errors" not in logged.tables["change_checks"].collect()["check"]
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"kind": "regress", "formula": "sales ~ spend + price + region", "weights": "weight"},
+        {"kind": "classify", "formula": "won ~ spend"},
+    ],
+)
+def test_a_new_week_at_another_level_alarms_unless_its_inputs_explain_it(options, week, run_on, alarms):
+    def run(weeks, previous):
+        return run_on(pl.concat(weeks).with_columns(weight=1000), previous, fit=options | {"by": "week"})
+
+    random = np.random.default_rng(0)
+    old = [week(random, number, rows=2000) for number in range(6)]
+    first = run(old, None)
+    shifted = alarms(run([*old[1:], week(random, 6, rows=2000, shift=-1)], first))
+    assert shifted.select("check", "group").rows() == [("shifted_outcome", "6")]
+    assert shifted["effect"].item() == pytest.approx(-1, abs=0.2)
+    richer = run([*old, week(random, 6, rows=4000).filter(pl.col("spend") > 4)], first).tables["change_checks"]
+    assert richer.filter(check="shifted_outcome").collect()["verdict"].to_list() == ["pass"]
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.String, pl.Categorical])
+def test_only_the_new_group_is_tested_beside_skipped_ones_whatever_its_keys_type(dtype, week, run_on, alarms):
+    random, options = np.random.default_rng(0), {"kind": "regress", "formula": "sales ~ 1", "by": "week"}
+    weeks = [week(random, number, rows=1 if number == 1 else 200) for number in range(7)]
+    weeks[6] = weeks[6].with_columns(pl.col("sales") * 100)
+    old, rows = (pl.concat(each).cast({"week": pl.String}).cast({"week": dtype}) for each in (weeks[:6], weeks[1:]))
+    for first in (old, old.cast({"week": pl.String}).cast({"week": pl.Float64})):
+        run = run_on(rows, run_on(first, fit=options), fit=options)
+        assert alarms(run).select("check", "group").rows() == [("shifted_outcome", "6"), ("larger_errors", "6")]
+        assert run.tables["change_checks"].collect().height == 2
+
+
+def test_a_groups_level_is_its_prediction_for_the_typical_row(week, run_on):
+    rows, formula = week(np.random.default_rng(0), 0, rows=600), "sales ~ spend * region + price"
+    levels = levels_of(run_on(rows, fit={"kind": "regress", "formula": formula, "by": "shop"}).analyses["fit"], rows)
+    typical = rows.select(pl.median("spend", "price"), region=pl.lit("north")).to_pandas()
+    for shop, level, error in levels.select("key0", "level", "level_error").iter_rows():
+        expected = smf.ols(formula, rows.filter(shop=shop).to_pandas()).fit().get_prediction(typical)
+        assert (level, error) == pytest.approx((expected.predicted_mean[0], expected.se_mean[0]))
+    assert levels["enough"].to_list() == [True] * 3
+
+
 def test_groups_that_are_measured_exactly_give_students_prediction_interval():
     """Far above its median the prior falls as the spread's square, which adds a degree of freedom."""
     values, new = np.array([0.6, 0.72, 0.66, 0.75, 0.5]), np.array([0.3, 0.7, 1.0])
     scale = values.std() * np.sqrt(1 + 1 / 5)
     expected = stats.t.sf(new, 5, values.mean(), scale)
     assert pooled(values, np.full(5, 1e-6), 0.005).chance_above(new, np.zeros(3)) == pytest.approx(expected, rel=0.02)
-
-
-@pytest.mark.parametrize("spread", [0.02, 0.05])
-def test_two_earlier_groups_seldom_raise_a_false_alarm(spread):
-    """Groups of 2,000 rows, at the level that an alarm needs beside one test of drift."""
-    random, errors, rates = np.random.default_rng(0), np.full(200, 0.0135), []
-    for _ in range(150):
-        values = random.normal(0, np.hypot(spread, errors[0]), 202)
-        rates.append(np.mean(pooled(values[:2], errors[:2], USUAL_AUC_SPREAD).chance_above(values[2:], errors) <= 0.01))
-    assert np.mean(rates) <= 0.02

@@ -7,7 +7,9 @@ import polars as pl
 import pytest
 
 WEEKS = int(os.environ.get("SIMULATED_WEEKS", "20"))
-MODEL = {"kind": "regress", "formula": "sales ~ spend + price + region"}
+# A shift is of many standard errors, so a short run need not try it every week.
+SHIFTED_EVERY = 1 if "SIMULATED_WEEKS" in os.environ else 5
+MODEL = {"kind": "regress", "formula": "sales ~ spend + price + region", "split": "none"}
 SETTINGS = {
     "with a time": (MODEL | {"time": "day"}, {}),
     "shuffled, without time or id": (MODEL, {}),
@@ -27,13 +29,14 @@ def test_unchanged_weeks_are_quiet_and_a_shift_is_caught_at_once(setting, run_on
         return run_on(rows if "time" in options else rows[random.permutation(rows.height)], previous, fit=options)
 
     window = [week(random, number, **kind) for number in range(52)]
-    previous, false_alarms, caught = run(window, None), 0, 0
+    previous, false_alarms, caught = run(window, None), 0, []
     for number in range(52, 52 + WEEKS):
-        shifted = run([*window[1:], week(random, number, shift=(-1.0) ** number, **kind)], previous)
-        caught += "shifted_outcome" in alarms(shifted)["check"]
+        shifted = week(random, number, shift=(-1.0) ** number, **kind)
+        if number % SHIFTED_EVERY == 0:
+            caught.append("shifted_outcome" in alarms(run([*window[1:], shifted], previous))["check"])
         window = [*window[1:], week(random, number, **kind)]
         previous = run(window, previous)
         false_alarms += bool(alarms(previous).height)
-    print(f"\n{setting}: {false_alarms} of {WEEKS} unchanged weeks alarmed, and {caught} shifts were caught")
+    print(f"\n{setting}: {false_alarms} of {WEEKS} unchanged weeks alarmed, and {sum(caught)} shifts were caught")
     assert false_alarms <= 0.05 * WEEKS
-    assert caught >= 0.95 * WEEKS
+    assert np.mean(caught) >= 0.95

@@ -55,5 +55,5 @@ def test_a_model_still_gives_the_predictions_that_it_gave(stored, analysis, in_o
 def test_a_new_run_can_be_compared_with_it(stored):
     job, run = load_job(stored / "models.yaml"), open_run(stored / "models")
     tables = compare_runs(run, read(stored / "rows.csv", job.needs).dataset, open_run(stored / "models"), None)
-    assert not tables["change_checks"].filter(pl.col("verdict").is_in(["warn", "fail"])).height
-    assert tables["baseline_rows"].equals(run.tables["baseline_rows"].collect())
+    assert not tables["change_checks"].filter(pl.col("verdict").is_in(["warn", "fail"])).collect().height
+    assert tables["baseline_rows"].collect().equals(run.tables["baseline_rows"].collect())

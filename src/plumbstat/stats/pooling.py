@@ -14,6 +14,8 @@ from plumbstat.stats.arrays import Floats
 
 # The spreads that are tried, as multiples of the prior's median.
 _SPREADS = np.geomspace(0.002, 200, 150)
+# More groups than this add nothing but time.
+_MOST_GROUPS = 20_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Pool:
 
 def pooled(values: Floats, errors: Floats, usual_spread: float) -> Pool:
     """Pool at least one group. `usual_spread` is the prior's median."""
+    some = np.random.default_rng(0).permutation(len(values))[:_MOST_GROUPS]
+    values, errors = values[some], errors[some]
 
     def given(spread: float) -> tuple[float, float, float]:
         weights = 1 / (errors**2 + spread**2)

@@ -84,10 +84,11 @@ def _compare_analysis(
         judge_forecasts(parts, before, results)
     if results.options.kind == "score" and (used := results["source"]["run_id"][0]) != before["source"]["run_id"][0]:
         parts.say("job", f"The model is now that of run {used}, so the predictions may differ for that reason.", True)
-    if results.options.kind in ("regress", "classify", "roc") and results.options.by:
-        judge_new_groups(parts, before, results)
     if snapshot is None:
         return
+    if results.options.kind in ("regress", "classify", "roc") and results.options.by:
+        with _noting(parts, "New groups could not be set against the earlier ones."):
+            judge_new_groups(parts, before, results, snapshot.sample)
     if (baseline := read_baseline(previous, old_name)) is None:
         parts.say("limit", "The previous run kept no record of its rows, so the new ones cannot be found.")
         return

@@ -9,6 +9,7 @@ import polars as pl
 from plumbstat.analyses.levels import spelled
 from plumbstat.analyses.rows import floats
 from plumbstat.analyses.score.matching import Labels
+from plumbstat.records.dataset import plain
 from plumbstat.stats.arrays import Floats, Ints
 
 QUANTILES = 10
@@ -58,7 +59,7 @@ class Bins:
 
 def freeze(column: pl.Series) -> Bins | None:
     """None for a column whose drift means nothing: times, and text that names rows."""
-    values = column.alias("value").drop_nulls()
+    values = plain(column).drop_nulls()
     if values.dtype.is_numeric():
         ordered = np.sort(floats(values.filter(values.is_finite())))
         return _of_numbers(ordered) if len(ordered) else None

@@ -9,6 +9,7 @@ import polars as pl
 from plumbstat.analyses.changes.bins import Bins, freeze
 from plumbstat.analyses.changes.parts import Parts
 from plumbstat.analyses.checks import Finding
+from plumbstat.records.dataset import plain
 from plumbstat.stats.arrays import Ints
 from plumbstat.stats.stability import Noise, bin_noise, stability_test
 
@@ -24,7 +25,7 @@ _NOT_JUDGED = (
 
 def freeze_inputs(parts: Parts, sample: pl.DataFrame, columns: Sequence[str], stretch: Ints) -> None:
     for name in columns[:MOST_COLUMNS]:
-        column = sample[name].alias("value")
+        column = plain(sample[name])
         if (bins := freeze(column)) and (codes := bins.of(column)) is not None:
             noise, settled = bin_noise(codes, stretch)
             counts = pl.Series(np.bincount(codes, minlength=len(bins.names)))
@@ -36,7 +37,7 @@ def freeze_inputs(parts: Parts, sample: pl.DataFrame, columns: Sequence[str], st
 def judge_drift(parts: Parts, frozen: pl.DataFrame, noises: Mapping[str, Noise], new: pl.DataFrame) -> None:
     findings = []
     for (name,), table in frozen.group_by("column", maintain_order=True):
-        bins, column = Bins.stored(table), new[name].alias("value")
+        bins, column = Bins.stored(table), plain(new[name])
         if (codes := bins.of(column)) is None:
             findings.append(_skipped(name, "Its type has changed, so the earlier bins do not fit it."))
         elif table["follows_time"][0] or _counts_on(bins, column):

@@ -1,4 +1,4 @@
-"""How well each group of a run did, from its stored metrics."""
+"""The figures by which a group of one run is compared with the groups of another."""
 
 from typing import Any
 
@@ -6,8 +6,11 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtr, ndtri
 
+from plumbstat.analyses.changes.keys import key_columns, keyed
+from plumbstat.analyses.changes.outcomes import ROUNDING, require_numbers
 from plumbstat.analyses.rows import floats
-from plumbstat.records.dataset import named
+from plumbstat.analyses.score.model import Model
+from plumbstat.records.dataset import plain
 from plumbstat.records.results import Results
 from plumbstat.stats.arrays import ratio
 
@@ -16,27 +19,23 @@ FALL_THAT_MATTERS = 0.05  # of an AUC
 _CASES = ("n", "auc", "auc_std_error", "positives", "negatives")
 
 
-def key_columns(results: Results[Any]) -> list[str]:
-    return [f"key{position}" for position in range(len(results.keys))]
+def aucs_of(results: Results[Any], score: str | None = None, *, held_out: bool = False) -> pl.DataFrame:
+    """A row per group, of a classifier or of one score. `enough` says whether it had the cases for a test.
 
-
-def keyed(results: Results[Any], table: str, *columns: str) -> pl.LazyFrame:
-    """Scan some columns of a table, after its keys under the names of `key_columns`, which cannot clash with ours."""
-    keys = (named(key).alias(name) for key, name in zip(results.keys, key_columns(results), strict=True))
-    return results.tables[table].select(*keys, *columns)
-
-
-def aucs_of(results: Results[Any], score: str | None = None) -> pl.DataFrame:
-    """A row per group, of a classifier or of one score. `enough` says whether it had the cases for a test."""
+    A classifier's is that of its reported fit, which has the most rows, unless that of the test rows is asked for.
+    """
     if score is not None:
         aucs = keyed(results, "metrics", "score", *_CASES).filter(score=score).drop("score").collect()
     else:
         rows = keyed(results, "metrics", "split", "aic", "deviance", *_CASES)
-        aucs = rows.filter(split="test" if results.options.holdout else "train").drop("split").collect()
-        if not results.options.holdout:
-            aucs = _on_other_rows(aucs)
+        aucs = rows.filter(split="test" if held_out else _reported(results)).drop("split").collect()
+        aucs = aucs if held_out else _on_other_rows(aucs)
     enough = (pl.min_horizontal("positives", "negatives") >= LEAST_CASES) & pl.col("auc_std_error").is_not_null()
     return aucs.select(*key_columns(results), *_CASES, enough=enough.fill_null(False))
+
+
+def _reported(results: Results[Any]) -> str:
+    return "all" if results.options.refits else "train"
 
 
 def _on_other_rows(fitted: pl.DataFrame) -> pl.DataFrame:
@@ -63,11 +62,10 @@ def error_sizes_of(results: Results[Any]) -> pl.DataFrame:
     """
     n, mae, df = pl.col("n"), pl.col("mae"), pl.col("rss") / pl.col("rse") ** 2
     relative_variance = ((pl.col("rmse") / mae) ** 2).clip(np.pi / 2) - 1
-    # The errors of an exact fit are rounding.
-    enough = (df.round() >= LEAST_CASES) & (pl.col("rss") > 1e-18 * pl.col("tss")) & (pl.col("tss") > 0)
+    enough = (df.round() >= LEAST_CASES) & (pl.col("rss") > ROUNDING**2 * pl.col("tss")) & (pl.col("tss") > 0)
     return (
         keyed(results, "metrics", "split", "n", "rss", "tss", "rse", "rmse", "mae")
-        .filter(split="all" if results.options.refits else "train")
+        .filter(split=_reported(results))
         .select(
             *key_columns(results),
             n,
@@ -77,3 +75,24 @@ def error_sizes_of(results: Results[Any]) -> pl.DataFrame:
         )
         .collect()
     )
+
+
+def levels_of(results: Results[Any], sample: pl.DataFrame) -> pl.DataFrame:
+    """A row per group of a model: what it predicts for the sample's typical row, and that figure's standard error.
+
+    `unit` is the error of a row of average weight. For a classifier it is 1, and the figures are log odds.
+    """
+    model, weights = Model(results), results.options.weights
+    require_numbers(sample, [*model.number_columns, *filter(None, [weights])])
+    typical = {name: plain(sample[name]).cast(pl.Float64).to_frame().median()["value"] for name in model.number_columns}
+    typical |= {name: plain(sample[name]).drop_nulls().mode().sort().head(1) for name in model.level_columns}
+    inputs = {name: value.extend_constant(None, 1).new_from_index(0, model.count) for name, value in typical.items()}
+    rows = pl.DataFrame(inputs)
+    applied = model.apply(rows, rows, group=np.arange(model.count))
+    sigma = unit = np.ones(model.count)
+    enough = ~np.isnan(applied.linear) & ~applied.flags["extrapolation"]
+    if not model.logistic:
+        sigma, unit = model.sigma, model.sigma / np.sqrt(np.nanmean(floats(sample[weights])) if weights else 1)
+        enough &= (model.df >= LEAST_CASES) & (sigma > ROUNDING * applied.target_size)
+    figures = {"level": applied.linear, "level_error": sigma * np.sqrt(applied.leverage), "unit": unit}
+    return keyed(results, "model").collect().hstack(pl.DataFrame(figures | {"enough": enough}))

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
-from plumbstat.analyses.changes.figures import key_columns, keyed
-from plumbstat.analyses.changes.parts import ALL_ROWS, PIECE_ROWS, Parts, group_names
+from plumbstat.analyses.changes.keys import group_names, key_columns, keyed
+from plumbstat.analyses.changes.parts import ALL_ROWS, PIECE_ROWS, Parts
 from plumbstat.analyses.changes.recipe import ticks
 from plumbstat.analyses.checks import Finding
 from plumbstat.errors import counted

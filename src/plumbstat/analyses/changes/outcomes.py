@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from plumbstat.analyses.changes.parts import group_names
+from plumbstat.analyses.changes.keys import group_names
 from plumbstat.analyses.labels import Classes
 from plumbstat.analyses.models.variables import numbers
 from plumbstat.analyses.rows import floats
@@ -20,6 +20,8 @@ from plumbstat.stats.stability import Noise, noise_of
 
 # Squared errors count up to four standard deviations, so that one wild row is not a change.
 MOST_SQUARE = 16
+# Errors below this share of the target are those of an exact fit, and no yardstick.
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,8 @@ def outcomes_of(results: Results[Any], rows: pl.DataFrame, classes: Classes | No
     unseen = (weights > 0) & ~known & ~applied.flags["missing_input"]
     present, group = np.unique(applied.group[known], return_inverse=True)
     linear, size = applied.linear[known], applied.target_size[present]
-    # The errors of an exact fit are rounding, which is no yardstick.
-    sigma = np.ones(len(present)) if classes else np.maximum(model.sigma[present], 1e-9 * np.where(size > 0, size, 1))
+    least = ROUNDING * np.where(size > 0, size, 1)
+    sigma = np.ones(len(present)) if classes else np.maximum(model.sigma[present], least)
     return Outcomes(
         known,
         int(unseen.sum()),

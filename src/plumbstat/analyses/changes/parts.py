@@ -10,7 +10,6 @@ import polars as pl
 from plumbstat.analyses.adjusting import adjusted
 from plumbstat.analyses.checks import Finding, candidates
 from plumbstat.analyses.groups import GROUP
-from plumbstat.analyses.score.matching import spellings
 from plumbstat.tables.changes import TABLES
 
 ALL_ROWS = pl.Series([None], dtype=pl.String)
@@ -93,14 +92,3 @@ def _shaped(pieces: Iterable[pl.LazyFrame], name: str, previous_run: str | None)
     rows = pl.concat([pl.LazyFrame(schema=schema), *pieces], how="diagonal_relaxed", parallel=False)
     rows = rows.with_columns(previous_run=pl.lit(previous_run, pl.String))
     return rows.select(pl.col(name).cast(dtype) for name, dtype in schema.items()).fill_nan(None)
-
-
-def group_names(table: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
-    """Name each row's group in text, which is the same whether a key was typed as 7, 7.0 or "7"."""
-    if not keys:
-        return ALL_ROWS.new_from_index(0, table.height).alias("group")
-    columns = {
-        str(position): (spellings(column) if column.dtype.is_float() else column.cast(pl.String)).fill_null("(missing)")
-        for position, column in enumerate(table[key] for key in keys)
-    }
-    return pl.DataFrame(columns).select(group=pl.concat_str(pl.all(), separator=" / ")).to_series()

@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtr
 
-from plumbstat.analyses.changes.figures import FALL_THAT_MATTERS, LEAST_CASES, aucs_of, key_columns
+from plumbstat.analyses.changes.figures import FALL_THAT_MATTERS, LEAST_CASES, aucs_of
+from plumbstat.analyses.changes.keys import group_names, key_columns
 from plumbstat.analyses.changes.outcomes import Outcomes, require_numbers
-from plumbstat.analyses.changes.parts import Parts, group_names
+from plumbstat.analyses.changes.parts import Parts
 from plumbstat.analyses.checks import Finding
 from plumbstat.analyses.classify.judging import ranked
 from plumbstat.analyses.groups import GROUP
@@ -23,7 +24,7 @@ from plumbstat.stats.stability import auc_error
 
 def judge_classifier(parts: Parts, previous: Results[Classify], new: Outcomes) -> pl.DataFrame:
     """Return the `auc` and `previous_auc` of each group of the outcomes."""
-    aucs = aucs_of(previous)
+    aucs = aucs_of(previous, held_out=bool(previous.options.holdout))
     aucs = aucs.hstack([group_names(aucs, key_columns(previous))])
     before = new.names.to_frame().join(aucs, on="group", how="left", nulls_equal=True, maintain_order="left")
     return _judge(parts, before, (new.group, new.actual, new.predicted, new.weights), None)

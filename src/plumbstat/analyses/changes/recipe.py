@@ -10,6 +10,7 @@ from plumbstat.job.base import Analysis
 from plumbstat.job.models import ModelAnalysis
 from plumbstat.job.roc import Roc
 from plumbstat.job.series import SeriesAnalysis
+from plumbstat.records.dataset import plain
 from plumbstat.records.results import Results
 from plumbstat.stats.fingerprints import mixed, text_hashes
 from plumbstat.stats.splits import Hashes
@@ -61,7 +62,7 @@ def recipe_for(results: Results[Analysis], available: list[str]) -> Recipe | Non
 
 def ticks(column: pl.Series) -> pl.Series:
     """Give times as integers, on one scale for dates and datetimes."""
-    column = column.alias("time")  # polars would read some names as patterns
+    column = plain(column)
     if column.dtype == pl.Date:
         return column.to_physical().cast(pl.Int64) * 86_400_000_000
     return column.dt.epoch("us") if column.dtype == pl.Datetime else column.to_physical().cast(pl.Int64, strict=False)
@@ -71,13 +72,13 @@ def _measured(column: pl.Series) -> NDArray[np.unsignedinteger]:
     """To seven digits, so that a file saved by another program holds the same rows. Adding zero makes -0 into 0."""
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         return _exact(column)
-    values = column.alias("value").cast(pl.Float32).fill_null(_MISSING_NUMBER).to_numpy()
+    values = plain(column).cast(pl.Float32).fill_null(_MISSING_NUMBER).to_numpy()
     return (values + np.float32(0)).view(np.uint32)
 
 
 def _exact(column: pl.Series) -> Hashes:
     """7, 7.0 and "7" are one value, since a later id such as A7 turns a whole column into text."""
-    column = column.alias("value")
+    column = plain(column)
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Null):
         return np.zeros(len(column), np.uint64)
     if column.dtype.is_temporal():

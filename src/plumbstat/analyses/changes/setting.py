@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from plumbstat.analyses.changes.figures import key_columns, keyed
-from plumbstat.analyses.changes.parts import Parts, group_names
+from plumbstat.analyses.changes.keys import group_names, key_columns, keyed
+from plumbstat.analyses.changes.parts import Parts
 from plumbstat.errors import counted, listing
 from plumbstat.job.base import Analysis
 from plumbstat.records.results import Results
@@ -77,7 +77,7 @@ def compare_checks(parts: Parts, previous: Results[Analysis], current: Results[A
     alarms = (each.tables["checks"].filter(_is_alarm("verdict")) for each in (previous, current))
     checks = pl.concat(rows.select("check", "subject").unique(maintain_order=True).collect() for rows in alarms)
     for check, subject in checks.unique(maintain_order=True).iter_rows():
-        followed = _followed(*(_verdicts(each, check, subject) for each in (previous, current)), "group")
+        followed = _followed(_verdicts(previous, check, subject), _verdicts(current, check, subject), "group")
         parts.add("change_verdicts", followed.with_columns(check=pl.lit(check), subject=pl.lit(subject, pl.String)))
 
 

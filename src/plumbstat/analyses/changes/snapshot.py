@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from plumbstat.analyses.changes.recipe import Recipe, ticks
-from plumbstat.records.dataset import ROW, Dataset, named
+from plumbstat.records.dataset import ROW, Dataset, named, plain
 from plumbstat.stats.arrays import Bools
 from plumbstat.stats.splits import Hashes, scramble
 
@@ -83,7 +83,7 @@ def _prints(frame: pl.DataFrame, recipe: Recipe, one_in: int) -> pl.DataFrame:
     complete = np.ones(frame.height, bool)
     for name in (*recipe.target, *recipe.inputs) if recipe.target else ():
         if frame[name].has_nulls():
-            complete &= frame[name].alias("value").is_not_null().to_numpy()
+            complete &= plain(frame[name]).is_not_null().to_numpy()
     columns = {ROW: frame[ROW], "content": content, "identity": identity, "complete": complete}
     # Equal rows are chosen together, so one that is very common could otherwise fill the memory.
     return sampled(pl.DataFrame(columns), recipe, one_in).head(4 * frame.height // one_in + 100)

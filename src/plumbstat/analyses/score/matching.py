@@ -10,6 +10,7 @@ import polars as pl
 from plumbstat.analyses.groups import group_numbers
 from plumbstat.analyses.levels import spelled
 from plumbstat.analyses.models.variables import as_written
+from plumbstat.records.dataset import plain
 from plumbstat.stats.arrays import Ints
 
 UNKNOWN = -1
@@ -17,7 +18,7 @@ UNKNOWN = -1
 
 def spellings(column: pl.Series) -> pl.Series:
     """`spelled` of each value, which for the usual types is what polars writes."""
-    column = column.alias("label")  # polars would read some names as patterns
+    column = plain(column)
     if column.dtype.is_integer() or column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Date, pl.Null):
         return column.cast(pl.String)
     values = column.unique().drop_nulls()
@@ -25,7 +26,7 @@ def spellings(column: pl.Series) -> pl.Series:
     return column.replace_strict(values, texts, default=None, return_dtype=pl.String)
 
 
-def _plain(labels: pl.Series) -> pl.Series:
+def _untyped(labels: pl.Series) -> pl.Series:
     """Take off what only a type adds: 7.0 is 7, TRUE is 1, and midnight is its date. 007 and 1.10 stay as they are."""
     return (
         labels.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
@@ -37,7 +38,7 @@ def _plain(labels: pl.Series) -> pl.Series:
 
 def _as_numbers(labels: pl.Series) -> pl.Series:
     """What is left of labels once some program has read them as numbers."""
-    return _plain(labels).str.replace("^0+([0-9])", "${1}").str.replace(r"^(-?[0-9]+\.[0-9]*[1-9])0+$", "${1}")
+    return _untyped(labels).str.replace("^0+([0-9])", "${1}").str.replace(r"^(-?[0-9]+\.[0-9]*[1-9])0+$", "${1}")
 
 
 def _positions(labels: pl.Series, names: pl.Series) -> pl.Series:
@@ -58,7 +59,7 @@ class Labels:
 
     def codes(self, column: pl.Series) -> Ints:
         """Give each value's position among the names; `UNKNOWN` if it is not there, and `len(names)` if missing."""
-        column = column.alias("label")
+        column = plain(column)
         if column.dtype in (pl.Categorical, pl.Enum, pl.Null):
             column = column.cast(pl.String)
         values = column.unique().drop_nulls()
@@ -87,7 +88,7 @@ class Labels:
         if not (found := _positions(labels, self.names)).has_nulls():
             return found
         if values.dtype.is_integer() or values.dtype == pl.Boolean:
-            return found.fill_null(_positions(_plain(labels), self._numbers))
+            return found.fill_null(_positions(_untyped(labels), self._numbers))
         if self._are_numbers:
             labels = labels.zip_with(labels.str.contains("^0[0-9]"), _as_numbers(labels))
         return found.fill_null(_positions(self._folded(labels), self._folded_names))
@@ -101,7 +102,7 @@ class Labels:
         return too_long & (ids.cast(values.dtype).cast(pl.Int128, strict=False) != ids).any()
 
     def _folded(self, labels: pl.Series) -> pl.Series:
-        return _plain(labels).str.to_lowercase() if self.any_case else _plain(labels)
+        return _untyped(labels).str.to_lowercase() if self.any_case else _untyped(labels)
 
     @cached_property
     def _folded_names(self) -> pl.Series:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ _OUTPUTS = ("linear", "leverage", "outside")
 # A value that went through text or 32 bits may land just beyond the end of its range.
 _SLACK = 1e-7
 _BY_NUMBER, _BY_LEVEL = 2, 1
-_PART_VALUES = 2_000_000
+_PART_VALUES, _PART_GROUPS = 2_000_000, 20_000
 
 
 @dataclass(frozen=True)
@@ -67,21 +67,25 @@ class Model:
         self.groups = table.select(*map(named, results.keys), *figures).collect()
         self.count = self.groups.height
         self.sigma, self.df, self.correction, self.threshold = (self.groups[name].to_numpy() for name in figures)
-        self.keys = Keys(
-            {by: self.groups[key] for by, key in zip(self.options.by, results.keys, strict=True)}, any_case
-        )
-        self._part_size = max(_PART_VALUES // (2 * (self.design.width + 2) ** 2), 1)
+        self._key_names, self._any_case = results.keys, any_case
+        self._part_size = min(max(_PART_VALUES // (2 * (self.design.width + 2) ** 2), 1), _PART_GROUPS)
         self._held: dict[int, StoredFits] = {}
         self._levels = {
             variable: Labels(pl.Series(levels.names, dtype=pl.String), any_case)
             for variable, levels in self.design.levels.items()
         }
         variables = self.design.formula.variables
-        self.label_columns = list(dict.fromkeys([*self.options.by, *(each.columns[0] for each in self._levels)]))
+        self.level_columns = [each.columns[0] for each in self._levels]
+        self.label_columns = list(dict.fromkeys([*self.options.by, *self.level_columns]))
         self.number_columns = list(
             dict.fromkeys(name for each in variables if each not in self._levels for name in each.columns)
         )
         self.inputs = list(dict.fromkeys(name for each in variables for name in each.columns))
+
+    @cached_property
+    def _keys(self) -> Keys:
+        columns = {by: self.groups[key] for by, key in zip(self.options.by, self._key_names, strict=True)}
+        return Keys(columns, self._any_case)
 
     def hold(self) -> None:
         """Read every fit now, for a model that will be applied to many blocks."""
@@ -96,9 +100,14 @@ class Model:
         values: pl.DataFrame,
         retyped: Mapping[str, pl.Series] | None = None,
         weights: Floats | None = None,
+        group: Ints | None = None,
     ) -> Applied:
-        """Predict from frames of one height that hold `label_columns` and `number_columns`."""
-        group, height = self.keys.numbers(labels, retyped), labels.height
+        """Predict from frames of one height that hold `label_columns` and `number_columns`.
+
+        `group` numbers the rows' groups, where that is known without their keys.
+        """
+        group = self._keys.numbers(labels, retyped) if group is None else group
+        height = len(group)
         flags = {name: np.zeros(height, bool) for name in ("unseen_level", "missing_input", "undefined_input")}
         flags["unseen_group"] = group == UNKNOWN
         faults = {"No model was fitted for this group.": flags["unseen_group"]}
