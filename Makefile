@@ -8,6 +8,8 @@ INSTALL := $(UV) pip install --quiet --python .venv/bin/python --compile-bytecod
 
 export UV_CACHE_DIR ?= $(CURDIR)/.tools/cache
 export DO_NOT_TRACK := 1
+# An editable install is not compiled, so with this set every process would compile the project anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench clean
 
@@ -18,7 +20,7 @@ demo: .venv/pyvenv.cfg
 # ARGS passes options on, as in `make test ARGS=tests/operations` or `make bench ARGS=regress`.
 test: .venv/pyvenv.cfg
 	$(INSTALL) --group test
-	.venv/bin/python -m pytest $(ARGS)
+	.venv/bin/python -m pytest -n logical --maxprocesses 4 --dist loadgroup $(ARGS)
 
 lint: .venv/pyvenv.cfg
 	$(INSTALL) --group test --group lint

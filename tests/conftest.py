@@ -1,4 +1,4 @@
-"""No test touches the user's own Prefect: each test run has a private home, and at most one shared server."""
+"""No test touches the user's own Prefect: each test process has a private home, and at most one shared server."""
 
 import os
 import shutil
@@ -17,7 +17,17 @@ os.environ |= {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "DO_NOT_TRACK": "1",
     "GX_ANALYTICS_ENABLED": "false",
+    # Idle BLAS threads spin on the core that another test needs.
+    "OPENBLAS_NUM_THREADS": "1",
 }
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under `--dist loadgroup` these slow tests then begin first, and in one process, which starts one server."""
+    for item in items:
+        if "prefect_server" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("server"))
 
 
 def pytest_unconfigure():
@@ -26,11 +36,14 @@ def pytest_unconfigure():
 
 @pytest.fixture(scope="session")
 def prefect_server():
-    """A Prefect server on a free port, to which flows that are called in this process report."""
+    """A Prefect server on a free port, to which flows that are called in this process report.
+
+    It has no scheduler, so one test's deployment never falls due during another.
+    """
     from plumbstat.flows.connection import connected, started_server
 
     with ExitStack() as stack:
-        server = stack.enter_context(started_server(0, lasting=True))
+        server = stack.enter_context(started_server(0, lasting=False))
         stack.enter_context(connected(server))
         yield server
 

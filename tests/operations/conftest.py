@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
+from contextvars import copy_context
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -12,6 +14,7 @@ import numpy as np
 import polars as pl
 import pytest
 import yaml
+from click.testing import CliRunner
 
 
 @dataclass
@@ -80,6 +83,16 @@ def run(project, prefect_server):
 
 
 @pytest.fixture
+def command(project, server_env, monkeypatch):
+    """Call the command in this process, which has its libraries loaded, and on the shared server."""
+    from plumbstat.cli import main, running
+
+    monkeypatch.chdir(project.folder)
+    monkeypatch.setattr(running, "started_validator", nullcontext)
+    return lambda *arguments: copy_context().run(CliRunner().invoke, main, list(map(str, arguments)), env=server_env)
+
+
+@pytest.fixture
 def start():
     """Start one of the installed programs. Whatever is still running at the end of the test is killed."""
     started = []
@@ -114,11 +127,23 @@ def wait_for():
     return wait_for
 
 
+class Patient(httpx.HTTPTransport):
+    """Prefect's server answers 503 while its SQLite database is busy, and expects to be asked again."""
+
+    def handle_request(self, request):
+        for _ in range(120):
+            if (response := super().handle_request(request)).status_code != 503:
+                break
+            response.close()
+            time.sleep(0.25)
+        return response
+
+
 @pytest.fixture(scope="session")
 def client_for():
     def client_for(address, login):
         headers = {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
-        return httpx.Client(base_url=address, headers=headers, trust_env=False, timeout=60)
+        return httpx.Client(base_url=address, headers=headers, transport=Patient(), trust_env=False, timeout=60)
 
     return client_for
 

@@ -1,9 +1,8 @@
-"""The installed command, in processes of its own."""
+"""The command line, with what it does about other processes, kills and full disks."""
 
 import json
 import os
 import resource
-import signal
 import socket
 import sqlite3
 import subprocess
@@ -12,8 +11,12 @@ from contextlib import closing
 
 import psutil
 import pytest
+from click.testing import CliRunner
 
+from plumbstat.cli import COMMANDS, main
 from plumbstat.cli.demo import example_jobs
+from plumbstat.store.files import locked
+from plumbstat.store.history import LOCK
 
 HEAVY = {"numpy", "polars", "pydantic", "prefect", "great_expectations", "pandas", "scipy", "numba", "vl_convert"}
 
@@ -31,12 +34,15 @@ def has_ended(process):
         return True
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["run", "--help"], ["serve", "--help"], ["report", "--help"]])
-def test_help_loads_nothing_heavy(arguments):
+@pytest.mark.parametrize("name", ["", *COMMANDS])
+def test_importing_and_help_load_nothing_heavy(name):
+    arguments = [*name.split(), "--help"]
     code = f"import sys, plumbstat.cli; plumbstat.cli.main({arguments}, standalone_mode=False); print(*sys.modules)"
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "Usage:" in printed
-    assert not HEAVY & set(printed.splitlines()[-1].split())
+    # These two take their flags from the job's model.
+    allowed = {"pydantic"} if name in ("init", "score") else set()
+    assert HEAVY & set(printed.splitlines()[-1].split()) <= allowed
 
 
 def test_a_mistyped_column_is_refused_before_any_server_starts(project, start, no_server_env):
@@ -48,19 +54,25 @@ def test_a_mistyped_column_is_refused_before_any_server_starts(project, start, n
     assert not project.out.exists()
 
 
-def test_the_demo_publishes_every_example(tmp_path, start, server_env):
-    status, output, _ = finished(start("plumbstat", "demo", cwd=tmp_path, env=server_env))
-    reports = list(tmp_path.glob("reports/*/latest/report.html"))
-    assert status == 0
+def test_the_demo_publishes_every_example(project, command):
+    done = command("demo")
+    reports = list(project.out.glob("*/latest/report.html"))
+    assert done.exit_code == 0, done.output
     assert len(reports) == len(example_jobs()) > 0
-    assert all(str(report.resolve()) in output for report in reports)
+    assert all(str(report.resolve()) in done.output for report in reports)
 
 
-def test_a_bad_job_does_not_stop_the_others(project, start, server_env):
-    process = start("plumbstat", "run", "absent.yaml", project.job(), cwd=project.folder, env=server_env)
-    status, _, errors = finished(process)
-    assert (status, "absent.yaml" in errors) == (2, True)
+def test_a_bad_job_does_not_stop_the_others(project, command):
+    done = command("run", "absent.yaml", project.job())
+    assert (done.exit_code, "absent.yaml" in done.output) == (2, True)
     assert project.runs() == [project.latest()]
+
+
+@pytest.mark.parametrize("name", ["run", "check"])
+def test_as_of_takes_a_time_in_any_zone(project, name):
+    job = str(project.job(data="{as_of}.csv"))
+    assert "2024-03-03.csv" in CliRunner().invoke(main, [name, job, "--as-of", "2024-03-04T06:00+09:00"]).output
+    assert "as in 2024-03-04" in CliRunner().invoke(main, [name, job, "--as-of", "4/3/2024"]).output
 
 
 def test_a_profile_names_the_server(project, start, no_server_env):
@@ -75,12 +87,9 @@ def test_a_profile_names_the_server(project, start, no_server_env):
     assert f"{url} does not answer" in errors
 
 
-def test_overlapping_first_runs_finish_and_a_kill_harms_nothing(project, start, no_server_env, wait_for):
-    def run():
-        return start("plumbstat", "run", "job.yaml", cwd=project.folder, env=no_server_env)
-
+def test_overlapping_first_runs_both_finish(project, start, no_server_env):
     project.job()
-    for process in [run(), run()]:
+    for process in [start("plumbstat", "run", "job.yaml", cwd=project.folder, env=no_server_env) for _ in range(2)]:
         status, output, errors = finished(process)
         assert status == 0, errors
         assert f"Report: {project.job_folder}/runs/" in output
@@ -88,42 +97,50 @@ def test_overlapping_first_runs_finish_and_a_kill_harms_nothing(project, start, 
         assert not any(word in output + errors for word in ("INFO", "WARNING", "ERROR"))
     assert len(project.runs()) == 2
     assert project.latest() == project.runs()[-1]
+    # An embedded server must store a run's last task before it ends.
+    with closing(sqlite3.connect(project.folder / "prefect" / "prefect.db")) as database:
+        states = database.execute("SELECT state_name FROM flow_run").fetchall()
+        last_tasks = database.execute("SELECT state_name FROM task_run WHERE name = 'Post artifacts'").fetchall()
+    assert (states, last_tasks) == ([("Published",)] * 2, [("Completed",)] * 2)
 
+
+def test_a_kill_harms_nothing_and_the_next_run_clears_up(project, run, command, start, api, wait_for):
+    run(project.job())
     before, latest = project.contents(), project.latest()
-    victim = run()
-    wait_for(lambda: list(project.job_folder.glob(".staging/*/run/*.parquet")))
-    children = psutil.Process(victim.pid).children(recursive=True)
-    victim.send_signal(signal.SIGKILL)
-    assert children
+    # It is not told of the shared server, so it starts its own, on the same database.
+    victim = start("plumbstat", "run", "job.yaml", cwd=project.folder)
+    (area,) = wait_for(lambda: list(project.job_folder.glob(".staging/*/")))
+    # With the job's lock held here, it gets as far as publishing and no further.
+    with locked(project.job_folder / LOCK):
+        wait_for((area / "run" / "report.html").exists)
+        children, owner = psutil.Process(victim.pid).children(recursive=True), (area / "owner").read_text()
+        assert any("plumbstat.flows.server" in child.cmdline() for child in children)
+        victim.kill()
+        victim.wait()
     wait_for(lambda: all(map(has_ended, children)), seconds=30)
     assert (project.contents(), project.latest()) == (before, latest)
+    assert api.get(f"/flow_runs/{owner}").json()["state_name"] == "Running"
 
-    project.job(require={"metric": "r2", "split": "test", "above": 1})
-    assert finished(run())[0] == 3
+    assert command("run", project.job(require={"metric": "r2", "split": "test", "above": 1})).exit_code == 3
     assert project.latest() == latest
     assert not list((project.job_folder / ".staging").iterdir())
-    with closing(sqlite3.connect(project.folder / "prefect" / "prefect.db")) as database:
-        states = sorted(name for (name,) in database.execute("SELECT state_name FROM flow_run"))
-        (indexed,) = database.execute(
-            "SELECT count(*) FROM task_run WHERE name = 'Post artifacts' AND state_type = 'COMPLETED'"
-        )
-    assert states == ["Blocked", "Crashed", "Published", "Published"]
-    assert indexed == (3,)
+    assert api.get(f"/flow_runs/{owner}").json()["state_name"] == "Crashed"
 
 
-def test_a_write_that_finds_no_room_harms_nothing(project, run, start, server_env):
+def test_a_write_that_finds_no_room_harms_nothing(project, run, command, monkeypatch):
+    # The limit would cut short the bytecode of a module that is first imported under it.
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     job = project.job()
     run(job)
     before, latest = project.contents(), project.latest()
     project.data(rows=20_000)
-
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
-    env = server_env | {"PYTHONDONTWRITEBYTECODE": "1"}
-    status, _, errors = finished(start("plumbstat", "run", job, "--out", project.out, env=env, preexec_fn=limit_files))
-    assert status == 2
-    assert "free space" in errors
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        done = command("run", job)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (done.exit_code, "free space" in done.output) == (2, True)
     assert before.items() <= project.contents().items()
     assert project.latest() == latest
     assert json.loads((project.runs()[-1] / "run.json").read_text())["status"] == "failed"

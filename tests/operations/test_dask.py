@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 from prefect import flow
 from prefect.settings import temporary_settings
 
+import plumbstat
 from plumbstat import InputError
 from plumbstat.job.cluster import Cluster
 from plumbstat.tasks import cluster
@@ -53,12 +54,19 @@ def job(project):
     )
 
 
-def assert_same_tables(project, analyses):
-    alone, shared = project.runs()
-    tables = [path.relative_to(alone) for name in analyses for path in (alone / name).glob("*.parquet")]
-    assert len(tables) > 10
-    for table in tables:
-        assert_frame_equal(pl.read_parquet(alone / table), pl.read_parquet(shared / table), rel_tol=1e-9, abs_tol=1e-9)
+def in_one_process(project, analyses):
+    def tables(kind, **options):
+        return getattr(plumbstat, kind)(project.folder / "rows.parquet", **options).tables
+
+    return {name: tables(**ANALYSES[name]) for name in analyses}
+
+
+def assert_same_tables(project, alone):
+    for name, tables in alone.items():
+        shared = {path.stem: pl.read_parquet(path) for path in (project.latest() / name).glob("*.parquet")}
+        assert set(shared) == set(tables)
+        for title, table in tables.items():
+            assert_frame_equal(shared[title], table, rel_tol=1e-9, abs_tol=1e-9)
 
 
 def await_workers(scheduler, count):
@@ -83,12 +91,13 @@ def add_worker(scheduler, start, tmp_path):
 def test_a_killed_worker_changes_no_result(project, job, run, scheduler, add_worker, tmp_path):
     (tmp_path / "doom.py").write_text(DOOM)
     doomed, spared = add_worker("--preload", "doom.py"), add_worker()
-    assert run(job(ANALYSES))[0].is_completed()
+    # First, so that the workers find the kernels compiled.
+    alone = in_one_process(project, ANALYSES)
     await_workers(scheduler, 2)
     state, _ = run(job(ANALYSES, dask={"address": scheduler, "partition_rows": 8000}))
     assert state.is_completed(), state.message
     assert (doomed.poll(), spared.poll()) == (-signal.SIGKILL, None)
-    assert_same_tables(project, ANALYSES)
+    assert_same_tables(project, alone)
 
 
 def test_a_worker_that_cannot_share_the_work_is_explained(prefect_server, scheduler, add_worker, tmp_path, monkeypatch):
@@ -115,10 +124,7 @@ def test_a_worker_that_cannot_share_the_work_is_explained(prefect_server, schedu
         ask_workers(tmp_path, {}, os._exit)
 
 
-def test_a_local_cluster_is_quiet_listens_on_loopback_and_leaves_nothing(
-    project, job, run, start, server_env, wait_for
-):
-    assert run(job(["many"]))[0].is_completed()
+def test_a_local_cluster_is_quiet_listens_on_loopback_and_leaves_nothing(project, job, start, server_env, wait_for):
     file = job(["many"], dask={"partition_rows": 8000, "workers": 1})
     running = start("plumbstat", "run", file, "--out", project.out, env=server_env)
     process, children, addresses = psutil.Process(running.pid), set(), set()
@@ -139,4 +145,4 @@ def test_a_local_cluster_is_quiet_listens_on_loopback_and_leaves_nothing(
     assert len(addresses) >= 3
     assert {address.ip for address in addresses} == {"127.0.0.1"}
     wait_for(lambda: not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in children), 20)
-    assert_same_tables(project, ["many"])
+    assert_same_tables(project, in_one_process(project, ["many"]))
