@@ -1,5 +1,6 @@
 """What is held at once stays bounded, and that changes no result."""
 
+import threading
 from datetime import datetime
 
 import numpy as np
@@ -13,6 +14,7 @@ from plumbstat.analyses.series.calendar import STEPS_AT_ONCE
 from plumbstat.analyses.workspace import Workspace
 from plumbstat.ingest import read
 from plumbstat.job.kinds import parse_options
+from plumbstat.stats.threads import CORES, in_threads
 
 
 @pytest.mark.parametrize("aggregate", ["sum", "count", "mean", "min", "last", "median"])
@@ -43,3 +45,10 @@ def test_long_series_among_short_ones_do_not_overfill_a_partition():
     options = parse_options("decompose", {"time": "t", "by": "g", "every": "1", "aggregate": "count"})
     at_once = decompose.plan(read(rows, options.needs).dataset, options).groups_at_once
     assert STEPS_AT_ONCE / 2 < at_once * 100_000 < 1.2 * STEPS_AT_ONCE
+
+
+def test_partitions_reuse_their_threads_and_so_their_memory():
+    def nested(_):
+        return set(in_threads(lambda _: threading.current_thread(), range(3)))
+
+    assert len(set().union(*(threads for _ in range(10) for threads in in_threads(nested, range(8))))) <= CORES

@@ -1,9 +1,10 @@
 """Spread independent pieces of array work over the cores."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
@@ -28,17 +29,30 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Keep the threads, since glibc gives each new one another heap, which holds on to its freed memory.
+
+    They do not survive a fork, so each process has its own.
+    """
+    return ThreadPoolExecutor(CORES, thread_name_prefix=__name__)
+
+
 def in_threads(work: Callable[[Item], Output], items: Sequence[Item]) -> Iterator[Output]:
     """Map in order, so that sums of the outputs are repeatable, with only a few outputs alive at once."""
-    if len(items) < 2 or CORES < 2:
+    # A thread of the pool that waited for the pool could wait for ever.
+    if len(items) < 2 or CORES < 2 or threading.current_thread().name.startswith(__name__):
         yield from map(work, items)
         return
     # BLAS's own threads would compete with ours.
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(CORES) as pool:
+    with _libraries().limit(limits=1, user_api="blas"):
         running: deque[Future[Output]] = deque()
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > 2 * CORES:
+        try:
+            for item in items:
+                running.append(_pool(os.getpid()).submit(work, item))
+                if len(running) > 2 * CORES:
+                    yield running.popleft().result()
+            while running:
                 yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        finally:
+            wait(running)
