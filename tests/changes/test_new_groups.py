@@ -104,6 +104,7 @@ def test_a_new_week_at_another_level_alarms_unless_its_inputs_explain_it(options
     shifted = alarms(run([*old[1:], week(random, 6, rows=2000, shift=-1)], first))
     assert shifted.select("check", "group").rows() == [("shifted_outcome", "6")]
     assert shifted["effect"].item() == pytest.approx(-1, abs=0.2)
+    assert ("puts sales at" in shifted["message"].item()) == (options["kind"] == "regress")
     richer = run([*old, week(random, 6, rows=4000).filter(pl.col("spend") > 4)], first).tables["change_checks"]
     assert richer.filter(check="shifted_outcome").collect()["verdict"].to_list() == ["pass"]
 

@@ -80,6 +80,23 @@ def test_groups_agree_with_statsmodels(weights):
         assert_allclose(scored.filter(shop=shop)[BANDS], bands[["mean", "obs_ci_lower", "obs_ci_upper"]], rtol=1e-9)
 
 
+@pytest.mark.parametrize(
+    "terms",
+    ["x + I(x^2) + I(x^3) + C(zone)", "C(zone):x - 1", "C(zone) * C(shop) - 1", "x:w + sqrt(x)", "x + I(2 * x)"],
+)
+@pytest.mark.filterwarnings("ignore:.*(rank|singular)")
+def test_any_terms_agree_with_statsmodels_despite_missing_values_and_weights_of_zero(terms):
+    index, new = pl.int_range(600), rows(40, seed=1)
+    old = rows().with_columns(y=pl.when(index % 37 > 0).then("y"), w=(index % 4).cast(pl.Float64))
+    scored = plumbstat.score(plumbstat.regress(old, formula=f"log(y) ~ {terms}", weights="w"), new)
+    used = old.drop_nulls().filter(pl.col("w") > 0).to_pandas()
+    fit = smf.wls(f"np.log(y) ~ {terms}".replace("^", "**").replace("sqrt", "np.sqrt"), used, weights=used.w).fit()
+    bands = fit.get_prediction(new.to_pandas(), weights=new["w"].to_numpy()).summary_frame()
+    assert_allclose(scored[BANDS], np.exp(bands[["mean", "obs_ci_lower", "obs_ci_upper"]]), rtol=1e-9)
+    smearing = np.average(np.exp(fit.resid), weights=used.w)
+    assert_allclose(scored["predicted_mean"], np.exp(bands["mean"]) * smearing, rtol=1e-9)
+
+
 def test_probabilities_agree_with_statsmodels_and_the_runs_own():
     old, new = rows(), rows(50, seed=1)
     model = plumbstat.classify(old, formula="won ~ x + C(zone)", split="none")

@@ -95,4 +95,5 @@ def levels_of(results: Results[Any], sample: pl.DataFrame) -> pl.DataFrame:
         sigma, unit = model.sigma, model.sigma / np.sqrt(np.nanmean(floats(sample[weights])) if weights else 1)
         enough &= (model.df >= LEAST_CASES) & (sigma > ROUNDING * applied.target_size)
     figures = {"level": applied.linear, "level_error": sigma * np.sqrt(applied.leverage), "unit": unit}
-    return keyed(results, "model").collect().hstack(pl.DataFrame(figures | {"enough": enough}))
+    groups = keyed(results, "model").collect()
+    return groups.with_columns(**figures, enough=enough, target=pl.lit(model.design.formula.target.label))

@@ -126,10 +126,11 @@ def _shifted_outcome(new: pl.DataFrame, earlier: pl.DataFrame, logistic: bool) -
     farthest = np.max(np.abs(levels - usual) - 2 * errors, initial=0) / unit
 
     def explain(at: int) -> str:
+        target = "the chance of a positive" if logistic else new["target"][at]
         own, others = (f"{expit(each):.1%}" if logistic else f"{each:,.6g}" for each in (level[at], usual))
         return (
-            f"For a typical row, the model of this new group predicts {own}, against {others} in {_basis(earlier)}. "
-            f"{_UNUSUAL} Check its data and their units."
+            f"For a typical row, this new group's model puts {target} at {own}, against {others} in "
+            f"{_basis(earlier)}. {_UNUSUAL} Check its data and their units."
         )
 
     return Finding(
