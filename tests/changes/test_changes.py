@@ -190,7 +190,11 @@ def test_a_classifier_and_a_score_are_followed_on_new_rows(week, run_on, alarms)
     blind = run_on(pl.concat([old, new.with_columns(pl.col("won").shuffle(0))]), first, **analyses)
     assert alarms(blind).select("analysis", "check").rows() == [("fit", "weaker_ranking"), ("rank", "weaker_ranking")]
     commoner = run_on(pl.concat([old, week(random, 12, rows=600, shift=1)]), first, **analyses)
-    assert alarms(commoner).select("analysis", "check").rows() == [("fit", "shifted_outcome")]
+    assert alarms(commoner).select("analysis", "check").rows() == [
+        ("fit", "shifted_outcome"),
+        ("rank", "shifted_outcome"),
+    ]
+    assert f"{old['won'].mean():.1%} were expected from the previous run" in page(commoner)
     assert "AUC of spend" in page(blind)
 
 

@@ -50,7 +50,7 @@ def test_a_fall_in_a_new_month_alarms(after, alarms):
 def test_a_month_within_the_usual_spread_passes(earlier, latest, after):
     said = first_screen(after(earlier, latest)[0])
     assert f"the AUC of risk for m{len(earlier)}" in said.partition("no shift beyond noise")[2]
-    assert "Not tested" not in said
+    assert said.partition("Not tested: ")[2] == ("" if len(earlier) >= 4 else "the outcome for m2.")
 
 
 def test_what_was_not_tested_is_not_called_steady(after):
@@ -65,6 +65,15 @@ def test_what_was_not_tested_is_not_called_steady(after):
 def test_a_classifier_that_ranks_a_new_month_worse_alarms(split, after, alarms):
     run = after([0.75] * 4, 0.54, analysis=CLASSIFY | {"split": split})[0]
     assert alarms(run).select("check", "group").rows() == [("weaker_ranking", "m4")]
+
+
+@pytest.mark.parametrize(("share", "expected"), [(0.04, []), (0.09, ["shifted_outcome"]), (0.002, ["shifted_outcome"])])
+def test_a_new_month_with_more_or_fewer_positives_alarms(share, expected, run_on, alarms):
+    random, month = np.random.default_rng(0), np.arange(24_000) // 3000
+    late = random.random(month.size) < np.where(month < 7, 0.04, share)
+    rows = pl.DataFrame({"month": month, "late": late, "risk": random.normal(late)})
+    run = run_on(rows, run_on(rows.filter(month < 7), rank=ROC), rank=ROC)
+    assert alarms(run)["check"].to_list() == expected
 
 
 def test_a_month_that_had_only_begun_is_still_new(run_on, alarms):

@@ -12,7 +12,7 @@ import pytest
 from scipy.special import ndtri
 
 from plumbstat.analyses.changes import new_groups
-from plumbstat.analyses.changes.figures import aucs_of, error_sizes_of, levels_of
+from plumbstat.analyses.changes.figures import aucs_of, error_sizes_of, levels_of, rates_of
 from plumbstat.analyses.checks import FALSE_ALARM_RATE
 from plumbstat.analyses.driver import analyse
 from plumbstat.job.kinds import options_of
@@ -54,6 +54,7 @@ SETTINGS = {
     "AUC of a score": (ROC, ranked, 2000, lambda fit, _: aucs_of(fit, "x"), auc_test, 0.15, [0, 0.02, 0.05]),
     "AUC of a model": (CLASSIFY, ranked, 2000, lambda fit, _: aucs_of(fit), auc_test, 0.15, [0, 0.02, 0.05]),
     "odds": (CLASSIFY, commoner, 2000, levels_of, level_test(True), 1, [0, 0.15, 1]),
+    "share": (ROC, commoner, 2000, lambda fit, _: rates_of(aucs_of(fit, "x")), level_test(True), 1, [0, 0.15, 1]),
     "level": (REGRESS, moved, 200, levels_of, level_test(False), 1, [0, 0.15, 3]),
     "errors": (REGRESS, noisier, 200, lambda fit, _: error_sizes_of(fit), new_groups._larger_errors, 0.7, [0, 0.1, 1]),
 }

@@ -107,7 +107,7 @@ def _judge_previous(parts: Parts, before: Results[Any], baseline: Baseline, new:
     if options.kind == "roc":
         from plumbstat.analyses.changes.ranking import judge_scores
 
-        judge_scores(parts, before, new, find_classes(data, options.label, options))
+        judge_scores(parts, before, new, find_classes(data, options.label, options), baseline.noises)
     if "model" not in before.tables:
         return
     outcomes = outcomes_of(before, new, classes_of(options, data))

@@ -2,14 +2,16 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from plumbstat.analyses.changes.drift import freeze_inputs
-from plumbstat.analyses.changes.outcomes import error_noises, outcomes_of
+from plumbstat.analyses.changes.outcomes import Outcomes, error_noises, outcomes_of
 from plumbstat.analyses.changes.parts import Parts
 from plumbstat.analyses.changes.recipe import Recipe, recipe_for, ticks
+from plumbstat.analyses.changes.scored_rows import scored_rows
 from plumbstat.analyses.changes.snapshot import Snapshot, one_in_for, take_snapshot
 from plumbstat.analyses.labels import Classes, find_classes
 from plumbstat.job.base import Analysis
@@ -49,11 +51,17 @@ def keep_baseline(parts: Parts, results: Results[Analysis], data: Dataset, keys:
     # A model's predictor is watched even if another analysis groups by it.
     passed_over = recipe.names if recipe.target else keys
     freeze_inputs(parts, sample, [name for name in inputs if name not in passed_over], stretch)
-    if isinstance(options, ModelAnalysis):
-        own = outcomes_of(results, sample, classes_of(options, data))
+    if own := _own_outcomes(results, sample, data):
         for measure, noise in error_noises(own, stretch if clock else None).items():
             parts.add("baseline_noise", pl.DataFrame([{"measure": measure, **asdict(noise)}]))
     return snapshot
+
+
+def _own_outcomes(results: Results[Any], sample: pl.DataFrame, data: Dataset) -> Outcomes | None:
+    options = results.options
+    if options.kind == "roc":
+        return scored_rows(results, options.scores[0], sample, find_classes(data, options.label, options))[0]
+    return outcomes_of(results, sample, classes_of(options, data)) if isinstance(options, ModelAnalysis) else None
 
 
 def classes_of(options: Analysis, data: Dataset) -> Classes | None:

@@ -20,7 +20,7 @@ ODDS_THAT_MATTER = 1.4
 GROWTH_THAT_MATTERS = 1.25
 _LEAST_FOR_SIZE = 10
 _NONE_NEW = "Too few new rows have both an outcome and a prediction."
-_ADVICE = "Find out what changed before relying on a fit that mixes these rows with the earlier ones."
+_ADVICE = "Find out what changed before relying on results that mix these rows with the earlier ones."
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,9 @@ class _Sums:
         return np.bincount(self.index, minlength=len(self.df)).astype(float)
 
 
-def judge_errors(parts: Parts, new: Outcomes, level: float, noises: Mapping[str, Noise]) -> dict[str, pl.DataFrame]:
+def judge_errors(
+    parts: Parts, new: Outcomes, level: float, noises: Mapping[str, Noise], basis: str = "the previous model"
+) -> dict[str, pl.DataFrame]:
     """Test each group and, since a shift that all share may be too faint in any one, all together.
 
     Returns the rows of `change_errors`, by scope.
@@ -64,7 +66,7 @@ def judge_errors(parts: Parts, new: Outcomes, level: float, noises: Mapping[str,
         }
         if new.logistic:
             figures["expected_rmse"] = np.sqrt(sums.mean(new.variances / new.weights))
-            parts.test([_rate(sums, bias)], names)
+            parts.test([_rate(sums, bias, basis)], names)
         else:
             spread = new.sigma * np.sqrt(1 / new.weights + new.leverage)
             inside = np.abs(errors) <= t_quantile(level, new.df)[new.group] * spread
@@ -131,7 +133,7 @@ def _size(sums: _Sums, noise: Noise, errors: Noise) -> Finding:
     )
 
 
-def _rate(sums: _Sums, noise: Noise) -> Finding:
+def _rate(sums: _Sums, noise: Noise, basis: str) -> Finding:
     """Null: there are as many positives as the probabilities add up to. The binomial deviance suits small counts."""
     new, n = sums.new, sums.n
     cases, observed = sums.of(new.weights), sums.mean(new.actual).clip(0, 1)
@@ -144,8 +146,8 @@ def _rate(sums: _Sums, noise: Noise) -> Finding:
 
     def explain(at: int) -> str:
         return (
-            f"Of {counted(cases[at], 'new case')}, {observed[at]:.1%} were positive, where the previous model expected "
-            f"{expected[at]:.1%}. That is more than noise. {_ADVICE}"
+            f"Of {counted(cases[at], 'new case')}, {observed[at]:.1%} were positive, where {expected[at]:.1%} were "
+            f"expected from {basis}. That is more than noise. {_ADVICE}"
         )
 
     return Finding(
@@ -153,7 +155,7 @@ def _rate(sums: _Sums, noise: Noise) -> Finding:
         effect,
         np.abs(effect) >= np.log(ODDS_THAT_MATTER),
         explain,
-        "The new rows' share of positives is not clearly different from what the previous model expected.",
+        f"The new rows' share of positives is not clearly different from that expected from {basis}.",
         _NONE_NEW,
         p_value=t_p_value(statistic, Noise(noise.excess, noise.stretch_rows, noise.stretches).df(n)),
     )

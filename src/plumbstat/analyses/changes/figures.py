@@ -55,6 +55,14 @@ def _on_other_rows(fitted: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def rates_of(aucs: pl.DataFrame) -> pl.DataFrame:
+    """Give the rows of `aucs_of` the log odds of a positive as their level, in the columns of `levels_of`."""
+    positives, negatives = pl.col("positives") + 0.5, pl.col("negatives") + 0.5
+    return aucs.with_columns(
+        level=(positives / negatives).log(), level_error=(1 / positives + 1 / negatives).sqrt(), unit=1.0
+    )
+
+
 def error_sizes_of(results: Results[Any]) -> pl.DataFrame:
     """A row per group of a regression: the log of its mean absolute error, and that figure's standard error.
 

@@ -7,7 +7,14 @@ import polars as pl
 from scipy.special import expit
 
 from plumbstat.analyses.changes.errors import BIAS_THAT_MATTERS, GROWTH_THAT_MATTERS, ODDS_THAT_MATTER
-from plumbstat.analyses.changes.figures import FALL_THAT_MATTERS, LEAST_CASES, aucs_of, error_sizes_of, levels_of
+from plumbstat.analyses.changes.figures import (
+    FALL_THAT_MATTERS,
+    LEAST_CASES,
+    aucs_of,
+    error_sizes_of,
+    levels_of,
+    rates_of,
+)
 from plumbstat.analyses.changes.keys import group_names, key_columns, keyed, places
 from plumbstat.analyses.changes.parts import Parts
 from plumbstat.analyses.checks import Finding
@@ -58,6 +65,10 @@ def _judge_aucs(parts: Parts, previous: Results[Any], current: Results[Any], sco
     if (new := now.filter(floats(now["n"]) > had)).height:
         finding, usual = _weaker_ranking(new, earlier.filter("enough"), score)
         parts.test([finding], names := group_names(new, keys))
+        if score is not None and score == current.options.scores[0]:
+            # Few positives are too few for an AUC, and may be the very change to find.
+            rates = rates_of(new).with_columns(enough=True), rates_of(earlier.filter("enough"))
+            parts.test([_shifted_outcome(*rates, logistic=True, modelled=False)], names)
         if score is not None:
             parts.add("change_errors", new.select(names, "n", "auc", score=pl.lit(score), previous_auc=usual))
 
@@ -113,7 +124,7 @@ def _larger_errors(new: pl.DataFrame, earlier: pl.DataFrame) -> Finding:
     )
 
 
-def _shifted_outcome(new: pl.DataFrame, earlier: pl.DataFrame, logistic: bool) -> Finding:
+def _shifted_outcome(new: pl.DataFrame, earlier: pl.DataFrame, logistic: bool, modelled: bool = True) -> Finding:
     level, usual, unit, p_value = np.where(new["enough"], floats(new["level"]), np.nan), np.nan, np.nan, None
     levels, errors = floats(earlier["level"]), floats(earlier["level_error"])
     if earlier.height >= LEAST_FOR_LEVEL:
@@ -128,18 +139,20 @@ def _shifted_outcome(new: pl.DataFrame, earlier: pl.DataFrame, logistic: bool) -
     def explain(at: int) -> str:
         target = "the chance of a positive" if logistic else new["target"][at]
         own, others = (f"{expit(each):.1%}" if logistic else f"{each:,.6g}" for each in (level[at], usual))
-        return (
-            f"For a typical row, this new group's model puts {target} at {own}, against {others} in "
-            f"{_basis(earlier)}. {_UNUSUAL} Check its data and their units."
-        )
+        found = f"For a typical row, this new group's model puts {target} at {own}"
+        found = found if modelled else f"In this new group, {own} of the cases are positive"
+        return f"{found}, against {others} in {_basis(earlier)}. {_UNUSUAL} Check its data and their units."
+
+    figure = "prediction for a typical row" if modelled else "share of positives"
+    rows = "enough rows like the typical one, in the new group and in" if modelled else "enough cases in"
 
     return Finding(
         "shifted_outcome",
         effect,
         np.abs(effect) >= np.fmax(np.log(ODDS_THAT_MATTER) if logistic else BIAS_THAT_MATTERS, 2 * farthest),
         explain,
-        f"For a typical row, this new group's prediction is not clearly different from that in {_basis(earlier)}.",
-        f"This takes enough rows like the typical one, in the new group and in {LEAST_FOR_LEVEL} earlier ones.",
+        f"This new group's {figure} is not clearly different from that in {_basis(earlier)}.",
+        f"This takes {rows} {LEAST_FOR_LEVEL} earlier groups.",
         p_value=p_value,
     )
 

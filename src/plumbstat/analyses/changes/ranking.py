@@ -1,25 +1,28 @@
 """Test whether scores rank the new rows worse than they ranked the previous run's. The two share no row."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 from scipy.special import ndtr
 
+from plumbstat.analyses.changes.errors import judge_errors
 from plumbstat.analyses.changes.figures import FALL_THAT_MATTERS, LEAST_CASES, aucs_of
 from plumbstat.analyses.changes.keys import group_names, key_columns
-from plumbstat.analyses.changes.outcomes import Outcomes, require_numbers
+from plumbstat.analyses.changes.outcomes import Outcomes
 from plumbstat.analyses.changes.parts import Parts
+from plumbstat.analyses.changes.scored_rows import scored_rows
 from plumbstat.analyses.checks import Finding
 from plumbstat.analyses.classify.judging import ranked
 from plumbstat.analyses.groups import GROUP
 from plumbstat.analyses.labels import Classes
 from plumbstat.analyses.rows import floats
-from plumbstat.analyses.score.matching import Keys
 from plumbstat.job.classify import Classify
 from plumbstat.job.roc import Roc
 from plumbstat.records.results import Results
-from plumbstat.stats.arrays import Floats, Ints, ratio
+from plumbstat.stats.arrays import Floats, ratio
 from plumbstat.stats.delong import auc_with_error
-from plumbstat.stats.stability import auc_error
+from plumbstat.stats.stability import Noise, auc_error
 
 
 def judge_classifier(parts: Parts, previous: Results[Classify], new: Outcomes) -> pl.DataFrame:
@@ -27,33 +30,30 @@ def judge_classifier(parts: Parts, previous: Results[Classify], new: Outcomes) -
     aucs = aucs_of(previous, held_out=bool(previous.options.holdout))
     aucs = aucs.hstack([group_names(aucs, key_columns(previous))])
     before = new.names.to_frame().join(aucs, on="group", how="left", nulls_equal=True, maintain_order="left")
-    return _judge(parts, before, (new.group, new.actual, new.predicted, new.weights), None)
+    return _judge(parts, before, new, new.predicted, None)
 
 
-def judge_scores(parts: Parts, previous: Results[Roc], new: pl.DataFrame, classes: Classes) -> None:
-    """Scores that came with the data have no model here, so their ranking is all that can be followed."""
-    options, codes, keys = previous.options, classes.codes(new[classes.column]), key_columns(previous)
-    require_numbers(new, [*options.scores, *filter(None, [options.weights])])
-    weights = floats(new[options.weights]) if options.weights else np.ones(new.height)
+def judge_scores(
+    parts: Parts, previous: Results[Roc], new: pl.DataFrame, classes: Classes, noises: Mapping[str, Noise]
+) -> None:
+    """Scores that came with the data have no model here, so only their ranking and the outcome can be followed."""
+    options = previous.options
     for name in options.scores:
-        # A group that had too few cases is left to `new_groups`.
-        earlier = aucs_of(previous, name).filter(pl.col("enough") | (not keys))
-        scores = floats(new[name]) * (-1 if options.low_is_positive(name) else 1)
-        group = Keys({by: earlier[key] for by, key in zip(options.by, keys, strict=True)}).numbers(new)
-        known = (group >= 0) & (codes >= 0) & np.isfinite(scores) & (weights > 0)
-        present, group, n = np.unique(group[known], return_inverse=True, return_counts=True)
-        if present.size:
-            before = earlier[present].hstack([names := group_names(earlier[present], keys)])
-            figures = _judge(parts, before, (group, codes[known].astype(float), scores[known], weights[known]), name)
-            parts.add("change_errors", figures.with_columns(names, n=n, score=pl.lit(name)))
+        own, before = scored_rows(previous, name, new, classes)
+        if not own.group.size:
+            continue
+        if name == options.scores[0]:
+            judge_errors(parts, own, options.level, noises, "the previous run")
+        scores = floats(new[name])[own.known] * (-1 if options.low_is_positive(name) else 1)
+        figures = _judge(parts, before.hstack([own.names]), own, scores, name)
+        parts.add("change_errors", figures.with_columns(own.names, n=np.bincount(own.group), score=pl.lit(name)))
 
 
-def _judge(
-    parts: Parts, before: pl.DataFrame, rows: tuple[Ints, Floats, Floats, Floats], subject: str | None
-) -> pl.DataFrame:
-    """`before` has each group's name and its row of `aucs_of`; `rows` are groups, outcomes, scores and weights."""
-    group, actual, scores, weights = rows
-    frame = pl.DataFrame({GROUP: group.astype(np.uint32), "actual": actual, "score": scores, "row_weight": weights})
+def _judge(parts: Parts, before: pl.DataFrame, new: Outcomes, scores: Floats, subject: str | None) -> pl.DataFrame:
+    """`before` has each group's name and its row of `aucs_of`."""
+    frame = pl.DataFrame(
+        {GROUP: new.group.astype(np.uint32), "actual": new.actual, "score": scores, "row_weight": new.weights}
+    )
     ranking = ranked([frame.sort(GROUP)], before.height, frame.height, weighted=True)
     auc, own_error = auc_with_error(ranking)
     earlier, earlier_error, *had = (floats(before[name]) for name in ("auc", "auc_std_error", "positives", "negatives"))
