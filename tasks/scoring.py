@@ -29,10 +29,11 @@ def _score(run: Run, folder: Path, options: Score, data: Dataset) -> dict[str, p
     source, reading = run.file.source(run.as_of), Reading(data, run.record.input)
     if source.query:
         # A query need not give the same rows twice, and what it gave has its types already.
-        scoring, kept = Scoring(results, {"table": data.scan(), "letter_case": source.letter_case}, level), None
+        rows = {"table": data.scan(), "letter_case": source.letter_case}
+        scoring, kept = Scoring(results, rows, level, record), None
     else:
         # Files are read again, since typing them for validation has changed how their cells are written.
-        scoring, kept = Scoring(results, source, level), kept_rows(reading)
+        scoring, kept = Scoring(results, source, level, record), kept_rows(reading)
     folder.mkdir(exist_ok=True)
     tally = Tally()
     write_scored(folder / "scored.parquet", tally.counting(scoring.blocks(kept=kept)))

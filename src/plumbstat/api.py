@@ -155,9 +155,9 @@ def score(
     from plumbstat.scoring import Scoring, open_model
 
     if isinstance(model, str | PathLike):
-        results = open_model(Path(model), analysis)[2]
+        run, _, results = open_model(Path(model), analysis)
     elif isinstance(model, Result) and "model" in model._results.tables:
-        results = model._results
+        run, results = None, model._results
     else:
         raise InputError("The first argument holds no model. Give a run's folder, or a result of regress or classify.")
-    return pl.concat(Scoring(results, data, level).blocks())
+    return pl.concat(Scoring(results, data, level, run).blocks())

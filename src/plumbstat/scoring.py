@@ -46,11 +46,15 @@ def kept_rows(reading: Reading) -> Bools:
 
 
 class Scoring:
-    def __init__(self, results: Results[Analysis], data: object, level: float | None = None) -> None:
+    def __init__(
+        self, results: Results[Analysis], data: object, level: float | None = None, run: RunRecord | None = None
+    ) -> None:
+        """`run` is the one that fitted the model. What its job took for missing is no number here either."""
         if level is not None and not 0 < level < 1:
             raise InputError(f"level: {level:g} is not a coverage. Give a number between 0 and 1, such as 0.9.")
         self._data, self._level = data, level or results.options.level
-        self.input = WrittenInput(data)
+        source = run.job.get("data") if run else None
+        self.input = WrittenInput(data, source.get("missing", ()) if isinstance(source, dict) else ())
         try:
             self.model = Model(results, any_case=self.input.source.letter_case == "merge")
             self.model.hold()

@@ -303,3 +303,23 @@ def scored_by_label(known, new, role):
 )
 def test_a_label_is_never_taken_for_its_neighbour(known, new, expected, role):
     assert scored_by_label(known, new, role) == expected
+
+
+def test_the_jobs_codes_for_missing_are_not_scored_as_numbers(run):
+    record = json.loads((run / "run.json").read_text())
+    record["job"]["data"] = {"path": "old.csv", "missing": ["999"]}
+    (run / "run.json").write_text(json.dumps(record))
+    new = pl.DataFrame({"shop": 0, "x": [999, 5], "zone": "A", "other": 999})
+    new.write_csv(run.with_name("new.csv"))
+    for data in (new, run.with_name("new.csv")):
+        scored = plumbstat.score(run, data)
+        assert flags_of(scored) == [["missing_input"], []]
+        assert_frame_equal(scored[new.columns], new, check_dtypes=False)
+
+
+def test_long_ids_held_as_decimals_keep_their_groups():
+    old = rows().with_columns(shop=(pl.col("shop") + 2**60).cast(pl.Decimal(20, 0)))
+    scored = plumbstat.score(plumbstat.regress(old, formula=FORMULA, by="shop"), old)
+    assert_allclose(
+        scored["predicted"], plumbstat.score(plumbstat.regress(rows(), formula=FORMULA, by="shop"), rows())["predicted"]
+    )

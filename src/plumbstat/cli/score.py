@@ -37,7 +37,7 @@ def command(
     record, name, results = open_model(run_dir, analysis)
     tally = Tally()
     try:
-        scoring = Scoring(results, source_from(file, reading), level)
+        scoring = Scoring(results, source_from(file, reading), level, record)
         if out.exists():
             if any(out.samefile(each) for each in [*scoring.input.files, *filter(Path.exists, [Path(file or "")])]):
                 raise InputError(f"--out: {out} is the input, which would be lost. Choose another file.")

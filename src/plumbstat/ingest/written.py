@@ -30,9 +30,11 @@ BLOCK_VALUES = 4_000_000
 class WrittenInput:
     """An opened input. Parquet and Arrow files are read a block at a time."""
 
-    def __init__(self, data: object) -> None:
+    def __init__(self, data: object, not_numbers: Sequence[str] = ()) -> None:
+        """`not_numbers` are further codes for a missing value, in the columns that are read as numbers."""
         opened = open_data(data)
         self.source, self.files, self.table = opened.source, opened.files, opened.table
+        self._for_numbers = self.source.model_copy(update={"missing": [*self.source.missing, *not_numbers]})
         self.names = [name for name in self.table.names if name != ROW]
         if self.files and not self.table.typed and not self.source.missing:
             # A reader that must look out for missing-value codes leaves every cell as text.
@@ -114,7 +116,8 @@ class WrittenInput:
         return WrittenRows(shown, pl.DataFrame({ROW: filler, **tidy}), retyped, pl.DataFrame({ROW: filler, **read}))
 
     def _context(self, role: Role) -> Context:
-        return Context([Need("value", role, "the model")], self.source, False, self.mark, lambda _: None)
+        source = self._for_numbers if role is Role.NUMBER else self.source
+        return Context([Need("value", role, "the model")], source, False, self.mark, lambda _: None)
 
     def _labels(self, name: str, column: pl.Series) -> pl.Series:
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
@@ -124,7 +127,8 @@ class WrittenInput:
             distinct = column.unique().drop_nulls()
             if not (tidy := tidied(distinct)).equals(distinct):
                 column = column.replace_strict(distinct, tidy)
-        column = by_type(column, column.dtype, self.source)
+        context = self._context(Role.KEY)
+        column = by_type(column, column.dtype, self.source) if column.dtype in TEXT else convert(column, context)
         return column.fill_nan(None) if column.dtype.is_float() else column
 
     def _retyped(self, column: pl.Series) -> pl.Series:
