@@ -16,7 +16,7 @@ def read_data(run: Run) -> Reading:
     with run.stage("Read data"):
         # On Dask even small input stays on disk, so that the workers read their own share of it.
         block_rows = run.job.dask.partition_rows if run.job.dask else None
-        reading = read(run.file.source(run.as_of), run.file.needs, block_rows=block_rows)
+        reading = read(run.file.source(run.as_of), run.file.needs, block_rows=block_rows, scratch=run.scratch(".input"))
     run.record.input = reading.provenance
     get_run_logger().info("Read %s.", counted(reading.provenance.rows_read, "row"))
     return reading

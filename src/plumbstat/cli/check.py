@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
@@ -25,14 +26,15 @@ def command(jobs: tuple[Path, ...], as_of: datetime | None) -> None:
     statuses = set()
     for path in jobs:
         try:
-            statuses.add(0 if _check(path, as_of) else BLOCKED)
+            with TemporaryDirectory(prefix="plumbstat-") as scratch:
+                statuses.add(0 if _check(path, as_of, Path(scratch)) else BLOCKED)
         except InputError as error:
             complain(error)
             statuses.add(BAD_INPUT)
     raise click.exceptions.Exit(min(statuses - {0}, default=0))
 
 
-def _check(path: Path, given: datetime | None) -> bool:
+def _check(path: Path, given: datetime | None, scratch: Path) -> bool:
     """Say what a run would find before its analyses, and return whether it would reach them."""
     from plumbstat.analyses.driver import kind_module
     from plumbstat.analyses.freshness import judge_freshness
@@ -45,7 +47,7 @@ def _check(path: Path, given: datetime | None) -> bool:
     file = JobFile.load(path)
     job, as_of = file.job, file.on_clock(given)
     file.check_input(as_of)
-    reading = read(file.source(as_of), file.needs)
+    reading = read(file.source(as_of), file.needs, scratch=scratch)
     validated = validate(reading.dataset, job, file.path.parent)
     lines = validation_lines(validated.tables)
     if job.freshness and not validated.blocked:

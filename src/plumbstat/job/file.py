@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, field_validator
 
-from plumbstat.errors import InputError
+from plumbstat.errors import InputError, placed
 from plumbstat.job.base import Analysis, Need, as_list
 from plumbstat.job.data import DataSource
 from plumbstat.job.expect import Expectation, expectation_needs
@@ -78,10 +78,8 @@ class Job(Operations):
     def analysis_needs(self, available: Sequence[str]) -> list[Need]:
         needs = []
         for name, options in self.analyses.items():
-            try:
+            with placed(f"analyses.{name}"):
                 own = options.needs(available)
-            except InputError as error:
-                raise InputError(f"analyses.{name}: {error}") from None
             # The reader and the guards know a group's key by its option being `by`.
             needs += [n if n.option == "by" else n._replace(option=f"analyses.{name}.{n.option}") for n in own]
         return needs
