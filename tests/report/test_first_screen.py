@@ -18,6 +18,7 @@ from plumbstat.records.run import Judgement, RunRecord, StoredRun
 from plumbstat.report import page
 from plumbstat.report.group import render_groups
 from plumbstat.report.run import run_sections, run_verdict
+from plumbstat.report.verdict import verdict_on
 from plumbstat.store.runs import open_run
 
 VALIDATION = open_run(Path(__file__).parents[1] / "stored/format-1/models").tables["validation"].filter("success")
@@ -72,3 +73,14 @@ def test_a_groups_page_has_its_own_alarms_and_is_green_only_if_the_run_is(runs, 
     assert "Shifted outcome, in 7." in shifted
     assert "Shifted outcome" not in other
     assert "the run as a whole has warnings" in other
+
+
+def test_a_latest_period_that_was_skipped_is_named_and_not_passed_over():
+    month, late = np.arange(1600) // 400, np.arange(1600) % 4 == 0
+    rows = pl.DataFrame(
+        {"year": 2020 + month, "late": late & (month < 3), "risk": np.random.default_rng(0).normal(late)}
+    )
+    options = options_of({"kind": "roc", "label": "late", "scores": ["risk"], "by": "year"})
+    verdict = verdict_on({"rank": analyse(Dataset.of(rows.with_row_index(ROW)), options)})
+    assert verdict.findings[0] == "The latest period, 2023, has no AUC of risk."
+    assert verdict.actions[0].startswith("1 of 4 groups, year 2023, could not be analysed.")

@@ -54,7 +54,7 @@ def analyse(groups: Groups, options: Describe, plan: Plan) -> Outcome:
     correlated = numeric if options.correlations else []
     if (count := groups.count * len(correlated) * (len(correlated) - 1) // 2) > MOST_CORRELATIONS:
         raise InputError(
-            f"{len(correlated):,} columns of numbers make {count:,} correlations over all groups, and the limit is "
+            f"{len(correlated):,} columns of numbers make {count:,} correlations at once, and the limit is "
             f"{MOST_CORRELATIONS:,}. Name fewer columns, or set correlations: false."
         )
     weights = floats(groups.frame[options.weights]) if options.weights else None

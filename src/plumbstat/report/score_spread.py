@@ -54,7 +54,7 @@ def auc_across_groups(metrics: pl.LazyFrame, keys: Sequence[str], name: str) -> 
     ]
 
 
-def latest_in_words(metrics: pl.LazyFrame, keys: Sequence[str], name: str) -> list[str]:
+def latest_in_words(metrics: pl.LazyFrame, groups: pl.LazyFrame, keys: Sequence[str], name: str) -> list[str]:
     """Set the latest period beside the earlier ones, where the groups are nothing but dated periods."""
     rows = _first_groups(metrics.drop_nulls("auc"), keys)
     if len(keys) > 1 or not _time_keys(rows, keys):
@@ -64,6 +64,8 @@ def latest_in_words(metrics: pl.LazyFrame, keys: Sequence[str], name: str) -> li
     # A month's name or number does not say which year it is in.
     if not re.match(r"\d{4}", when):
         return []
+    if rows[keys[0]][-1] != (last := groups.select(named(keys[0]).drop_nulls().last()).collect().item()):
+        return [f"The latest period, {value_text(last)}, has no AUC of {name}."]
     return [
         f"In the latest period, {when}, the AUC of {name} is {auc_text(latest['auc'])} ({span(latest, 'auc')}), "
         f"against a median of {auc_text(rows['auc'][:-1].quantile(0.5, 'linear'))} in the {rows.height - 1:,} before."

@@ -7,6 +7,7 @@ import polars as pl
 
 from plumbstat.errors import counted, listing
 from plumbstat.job.base import Analysis
+from plumbstat.records.dataset import named
 from plumbstat.records.results import Results
 from plumbstat.report.alarms import alarms, check_title, in_full
 from plumbstat.report.analysis import view_of
@@ -63,12 +64,12 @@ def _concerned(analyses: Mapping[str, Results[Analysis]], found: Mapping[str, pl
     return _ALL if len(whole) == len(analyses) else listing([*whole, *partly], most=2)
 
 
-def _skipped(results: Results[Analysis]) -> tuple[int, str]:
-    """Count the groups that could not be analysed, and give the first one's reason."""
-    count, reason = (
-        results.tables["groups"].filter(status="skipped").select(pl.len(), pl.first("reason")).collect().row(0)
-    )
-    return count, reason
+def _skipped(results: Results[Analysis]) -> tuple[int, list[object], str]:
+    """Count the groups that could not be analysed, and give the first one's key and reason."""
+    keys = (named(key).first().alias(f"key{at}") for at, key in enumerate(results.keys))
+    skipped = results.tables["groups"].filter(status="skipped")
+    count, *key, reason = skipped.select(pl.len(), *keys, pl.first("reason")).collect().row(0)
+    return count, key, reason
 
 
 def _in_brief(message: str) -> str:
@@ -93,9 +94,14 @@ def _actions(results: Results[Analysis], found: pl.DataFrame) -> list[tuple[str,
             if count == total and wordings == 1:
                 where = f", in all {total:,} groups"
         actions.append((worst["verdict"], f"{check_title(worst['check'])}{where}. {_in_brief(worst['message'])}"))
-    count, reason = _skipped(results)
+    count, key, reason = _skipped(results)
     if count:
-        which = f"{count:,} of {total:,} groups" if total > 1 else "This group"
+        example = _spelled_out(results.options.by, key)
+        which = (
+            f"{count:,} of {total:,} groups{', such as' if count > 1 else ','} {example},"
+            if total > 1
+            else "This group"
+        )
         actions.append(
             ("warn", f"{which} could not be analysed. {'The first reason: ' * (count > 1)}{_in_brief(reason)}")
         )

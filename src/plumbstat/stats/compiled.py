@@ -11,6 +11,8 @@ from numba.core import caching, event
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
+_KERNELS: set[object] = set()
+
 
 @cache
 def _say_once(kept: bool) -> None:
@@ -20,8 +22,8 @@ def _say_once(kept: bool) -> None:
 
 class _Announcer(event.Listener):
     def on_start(self, started: event.Event) -> None:
-        dispatcher = started.data["dispatcher"]
-        if dispatcher.py_func.__module__.startswith("plumbstat."):
+        # A helper that is compiled into a kernel has no cache of its own, and is not among these.
+        if (dispatcher := started.data["dispatcher"]) in _KERNELS:
             _say_once(kept=dispatcher.stats.cache_path is not None)
 
     def on_end(self, ended: event.Event) -> None:
@@ -41,6 +43,7 @@ class _CheckedCache(caching.FunctionCache):
 
 def _compile(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    _KERNELS.add(dispatcher)
     # This raises when neither the package's folder nor the user's cache folder can be written.
     with suppress(RuntimeError):
         dispatcher._cache = _CheckedCache(function)

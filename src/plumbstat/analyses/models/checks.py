@@ -35,7 +35,8 @@ def significance(estimates: Estimates, p_value: Floats, explained: Floats) -> Fi
         warn=constant | (p_value > 1 - estimates.level),
         explain=explain,
         passed="Together the predictors explain more than chance would.",
-        skipped="There is no predictor to test, or too little data to test them together.",
+        skipped="The predictors cannot be tested together: there are none, or too few rows or clusters, or the errors "
+        "are robust and a level has only one row.",
     )
 
 

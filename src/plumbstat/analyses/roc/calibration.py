@@ -98,4 +98,6 @@ def calibration_finding(bins: Calibration, remedy: str, subject: str | None = No
 
 
 def _share(value: float) -> str:
+    if 0 < value < 1e-4:
+        return "under 0.01%"
     return f"{value:.{2 if 0 < value < 0.01 else 1}%}"

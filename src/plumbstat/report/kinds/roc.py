@@ -25,7 +25,8 @@ def findings(results: Results[Roc]) -> list[str]:
     if results.count > 1:
         summary = _across_groups(results).head(MOST_NAMED)
         best = summary["score"][0]
-        return latest_in_words(results.tables["metrics"].filter(score=best), results.keys, best) + [
+        metrics = results.tables["metrics"].filter(score=best)
+        return latest_in_words(metrics, results.tables["groups"], results.keys, best) + [
             f"Over {counted(row['groups'], 'group')}, the median AUC of {row['score']} is {auc_text(row['auc'])}, "
             f"from {auc_text(row['lowest'])} in the weakest to {auc_text(row['highest'])} in the strongest."
             for row in summary.iter_rows(named=True)
