@@ -119,6 +119,17 @@ def test_reading_flags_settle_what_is_ambiguous_and_reach_the_job():
     assert job.analyses["outlook"].kind == "forecast"
 
 
+@pytest.mark.parametrize("padded", [False, True])
+def test_series_that_began_late_are_still_series(padded):
+    months = pl.date_range(date(2000, 1, 1), date(2019, 12, 1), "1mo", eager=True)
+    frame = pl.concat(pl.DataFrame({"month": months[-count:], "shop": f"s{count}"}) for count in (240, 30, 31, 32))
+    frame = frame.with_columns(sales=np.random.default_rng(0).normal(50, 1, frame.height))
+    if padded:
+        every = months.to_frame("month").join(frame.select("shop").unique(), how="cross")
+        frame = every.join(frame, on=["month", "shop"], how="left")
+    assert drafted(frame).analyses["outlook"].by == ["shop"]
+
+
 def test_days_with_other_numbers_get_a_model_in_time():
     days = pl.Series([date(2024, 1, 1) + timedelta(day) for day in range(ROWS)])
     assert drafted(sales().with_columns(day=days), "--target", "price").analyses["model"].time == "day"

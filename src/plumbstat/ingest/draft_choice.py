@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -97,17 +97,30 @@ def _series(columns: Sequence[Profile], target: Profile | None, rows: pl.LazyFra
         best = max(range(len(labels)), key=lambda n: (counts[n] > found, labels[n].kind == "text", counts[n]))
         found = counts[best]
         keys.append(labels.pop(best))
-    numbers = [column for column in others if column.is_number and column not in keys and not _unfit(column)]
+    measures = [column for column in others if column.is_number and column not in keys]
+    # A panel may hold empty rows for the times before each series began, which leaves its one number mostly missing.
+    alone = len(measures) == 1 and not target
+    numbers = [column for column in measures if not _unfit(replace(column, missing=0) if alone else column)]
     if found < time.rows or len(numbers) != (0 if target else 1):
         return None
-    value, groups = target or numbers[0], _combinations(rows, keys) if keys else 1
+    value = target or numbers[0]
+    groups, steps = _extent(rows, time, keys)
     # Keys that only tell apart the rows of a day leave series that are mostly gaps.
-    if not value.is_number or value.distinct <= 2 or time.rows < max(SHORTEST_SERIES, time.distinct / 2) * groups:
+    if not value.is_number or value.distinct <= 2 or time.rows < max(SHORTEST_SERIES * groups, steps / 2):
         return None
     by = [column.name for column in columns if column in keys]
     options = {"time": time.name, "value": value.name, **({"by": by} if by else {})}
     analyses = {"outlook": {"kind": "forecast", **options}, "seasons": {"kind": "decompose", **options}}
     return Choice(analyses, [value, time, *keys], unique=[*by, time.name])
+
+
+def _extent(rows: pl.LazyFrame, time: Profile, keys: Sequence[Profile]) -> tuple[int, int]:
+    """Count the series, and the times from each one's first to its last. Series may begin and end when they like."""
+    if not keys:
+        return 1, time.distinct
+    placed = rows.select(key=pl.struct(named(key.name) for key in keys), step=named(time.name).rank("dense"))
+    spans = placed.group_by("key").agg(steps=pl.max("step").cast(pl.Int64) - pl.min("step") + 1)
+    return spans.select(pl.len(), pl.sum("steps")).collect().row(0)
 
 
 def _transactions(columns: Sequence[Profile], target: Profile | None, rows: pl.LazyFrame) -> Choice | None:
