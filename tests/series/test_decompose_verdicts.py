@@ -135,3 +135,20 @@ def test_few_real_series_are_said_to_have_structure():
     data = files("plumbstat.data") / "retail.csv"
     result = decompose(data, time="month", value="turnover", by=["state", "industry"])
     assert alarms(result).filter(check="remainder_structure").height <= 11
+
+
+@pytest.mark.parametrize(("usual", "odd", "flagged"), [(1, 0, 0), (5, 6, 0), (5, 50, 3), (9.99, 0, 3), (0.5, 0.7, 3)])
+def test_a_series_that_hardly_varies_gets_sane_scores(stack, usual, odd, flagged):
+    result = many(stack([np.where(np.isin(np.arange(200), [20, 93, 197]), odd, usual)], "1d"))
+    assert result.metrics["n_outliers"].item() == flagged
+    assert result.components["outlier_score"].abs().max() < 15
+
+
+@pytest.mark.parametrize(("size", "raised"), [(1, set()), (10, {"seasonal_drift", "outliers"})])
+def test_a_timetable_alarms_only_if_its_fit_is_off_by_a_whole_unit(stack, size, raised):
+    day = np.arange(280)
+    usual = 6 - (day % 7 == 5)
+    new_sundays, holiday = usual - (day % 7 == 6) * (day > 140), usual - 3 * (day == 100)
+    result = many(stack([size * new_sundays, size * holiday], "1d"))
+    assert set(alarms(result)["check"]) == raised
+    assert result.components.filter(g=1)["outlier"].arg_true().to_list() == [100]

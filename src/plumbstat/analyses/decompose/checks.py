@@ -10,7 +10,8 @@ from plumbstat.analyses.series.latest import last_step_finding
 from plumbstat.analyses.series.panel import Panel
 from plumbstat.errors import counted
 from plumbstat.job.decompose import Decompose
-from plumbstat.stats.arrays import Ints, ratio
+from plumbstat.stats.arrays import Bools, Floats, Ints, ratio
+from plumbstat.stats.series.averages import phase_means
 from plumbstat.stats.series.cycles import Evidence, drift_test
 from plumbstat.stats.series.periods import search_period
 from plumbstat.stats.series.ragged import Ragged
@@ -64,13 +65,35 @@ def measures(panel: Panel, fit: Fit, options: Decompose) -> pl.DataFrame:
             "noisy": squares > 0.3 * series.tally(judged),
             "drift": drift[0],
             "drift_p": drift[1],
+            "drift_under_one": screened.whole & (drift[0] * _season_size(fit) < 1),
             "worst": series.reduce(np.fmax, np.abs(screened.score)),
             "worst_p": screened.p_value,
             "outlier_share": ratio(np.bincount(owner, screened.score[rows] ** 2, series.count), squares),
+            "bend_under_one": _bent_by_under_one(fit),
             "recent_outlier": age < np.maximum(fit.periods[:, 0], 3),
             "only_last_is_outlier": (age == 0) & (np.bincount(owner, minlength=series.count) == 1),
         }
     )
+
+
+def _season_size(fit: Fit) -> Floats:
+    """Return the root mean square of the shortest cycle's average indices, in the data's units."""
+    series = fit.series
+    indices, _ = phase_means(fit.screened.parts.seasons[0], series.offsets, fit.periods[:, 0].copy())
+    return np.sqrt(series.mean(indices**2)) * np.where(fit.multiply, series.mean(fit.values.values), 1)
+
+
+def _bent_by_under_one(fit: Fit) -> Bools:
+    """Mark the series of whole numbers whose outliers move the fit by less than 1 at every step."""
+    series, slight = fit.series, fit.screened.whole.copy()
+    if len(which := np.flatnonzero(slight & (series.tally(fit.screened.outlier) > 0))):
+        rows, logs = series.rows(which), np.repeat(fit.multiply[which], series.sizes[which])
+        bent, free = (
+            fit.in_units(parts.trend[rows] + parts.seasons[:, rows].sum(axis=0), logs)
+            for parts in (fit.parts, fit.screened.parts)
+        )
+        slight[which] = series.take(which).reduce(np.fmax, np.abs(bent - free)) < 1
+    return slight
 
 
 def _missed_periods(remainder: Ragged, structure: Evidence, periods: Ints) -> Ints:
@@ -163,6 +186,8 @@ def _drift(found: Measures, options: Decompose) -> Finding:
     # Swings that grow with the level are a fault of the model, however well STL follows them.
     misfit = fixed | outgrown
     matters = found["drift"] >= np.where(misfit, DRIFT_THAT_MATTERS, FOLLOWED_DRIFT_THAT_MATTERS)
+    # In small counts, a change of less than one is large only beside a season that is slight itself.
+    matters &= found["drift_under_one"] == 0
     return Finding(
         "seasonal_drift",
         found["drift"],
@@ -175,7 +200,9 @@ def _drift(found: Measures, options: Decompose) -> Finding:
 
 
 def _outliers(found: Measures, options: Decompose) -> Finding:
-    bends = (found["outlier_share"] >= OUTLIER_SHARE_THAT_MATTERS) & (not options.robust)
+    bends = (
+        (found["outlier_share"] >= OUTLIER_SHARE_THAT_MATTERS) & (found["bend_under_one"] == 0) & (not options.robust)
+    )
     recent = found["recent_outlier"] == 1
 
     def explain(group: int) -> str:

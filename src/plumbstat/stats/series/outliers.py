@@ -9,6 +9,7 @@ from plumbstat.stats.arrays import Bools, Floats, Ints
 from plumbstat.stats.compiled import kernel
 from plumbstat.stats.series.decomposition import Filter, Parts
 from plumbstat.stats.series.ragged import Ragged
+from plumbstat.stats.series.repeats import mostly_repeats
 
 # The chance that a series with normal noise has any value flagged, whatever its length.
 FALSE_ALARM_RATE = 0.01
@@ -19,6 +20,8 @@ ECHO = 0.75
 VALUES_PER_CLASS, MOST_CLASSES = 36, 8
 # Whole numbers whose mean is below this are judged as counts, whose noise is skewed.
 SMALL_COUNT = 30
+# The standard deviation of rounding. Whole numbers can show no finer noise, so a move of 1 is never an outlier.
+ROUNDING = 12**-0.5
 
 
 class Screened(NamedTuple):
@@ -31,6 +34,8 @@ class Screened(NamedTuple):
     """The values, with the outliers moved onto that fit."""
     parts: Parts
     """That fit."""
+    whole: Bools
+    """The series of whole numbers."""
 
 
 def screen(series: Ragged, logged: Bools, real: Bools, periods: Ints, method: Filter, plain: Parts) -> Screened:
@@ -45,13 +50,17 @@ def screen(series: Ragged, logged: Bools, real: Bools, periods: Ints, method: Fi
     limits = -stdtrit(freedom, FALSE_ALARM_RATE / 2 / judged)
     cleaned, parts = series.holding(series.values.copy()), Parts(plain.trend.copy(), plain.seasons.copy())
     outlier, score = np.zeros(len(real), bool), np.empty(len(real))
-    which = np.arange(series.count)
+    which, whole = np.arange(series.count), _whole(series.values, real, series.offsets, logged)
+    # A logged 1 is 0, which would not count as a repeat.
+    repeats = mostly_repeats(
+        series.holding(series.values + series.spread(logged)) if logged.any() else series, periods[:, 0]
+    )
     for _ in range(MOST_ROUNDS):
         rows, own = series.rows(which), cleaned.take(which)
         fit = parts.trend[rows] + parts.seasons[:, rows].sum(axis=0)
         arrays = (series.values[rows], own.values, fit, real[rows], outlier[rows])
         score[rows], outlier[rows], cleaned.values[rows], moved = _round(
-            *arrays, own.offsets, logged[which], limits[which]
+            *arrays, own.offsets, logged[which], whole[which], repeats[which], limits[which]
         )
         if not len(which := which[moved]):
             break
@@ -59,7 +68,19 @@ def screen(series: Ragged, logged: Bools, real: Bools, periods: Ints, method: Fi
         parts.trend[rows], parts.seasons[: len(again.seasons), rows] = again
     outlier &= np.abs(score) > series.spread(limits)
     p_value = np.minimum(2 * judged * stdtr(freedom, -series.reduce(np.fmax, np.abs(score))), 1)
-    return Screened(outlier, score, p_value, cleaned.values, parts)
+    return Screened(outlier, score, p_value, cleaned.values, parts, whole)
+
+
+@kernel
+def _whole(values: Floats, real: Bools, offsets: Ints, logged: Bools) -> Bools:
+    whole = np.ones(len(logged), np.bool_)
+    for series in range(len(logged)):
+        for i in range(offsets[series], offsets[series + 1]):
+            value = np.exp(values[i]) if logged[series] else values[i]
+            if real[i] and abs(value - np.round(value)) > 1e-12 * abs(value) * logged[series]:
+                whole[series] = False
+                break
+    return whole
 
 
 @kernel
@@ -71,6 +92,8 @@ def _round(
     outlier: Bools,
     offsets: Ints,
     logged: Bools,
+    whole: Bools,
+    repeats: Bools,
     limits: Floats,
 ) -> tuple[Floats, Bools, Floats, Bools]:
     """Return the scores, the flags and the cleaned values after one round, and which series need another."""
@@ -78,8 +101,10 @@ def _round(
     moved = np.zeros(len(limits), np.bool_)
     for series in range(len(limits)):
         start, end = offsets[series], offsets[series + 1]
-        y = values[start:end]
-        _scores(y, fit[start:end], real[start:end], outlier[start:end], logged[series], score[start:end])
+        y, own = values[start:end], score[start:end]
+        _scores(
+            y, fit[start:end], real[start:end], outlier[start:end], logged[series], whole[series], repeats[series], own
+        )
         worst = 0.0
         for i in range(start, end):
             left = abs(score[i] * (cleaned[i] - fit[i]) / (values[i] - fit[i])) if outlier[i] else abs(score[i])
@@ -95,12 +120,14 @@ def _round(
 
 
 @kernel
-def _scores(y: Floats, fit: Floats, real: Bools, outlier: Bools, logged: bool, out: Floats) -> None:
-    n, counts, total = len(y), True, 0.0
-    for i in range(n):
+def _scores(
+    y: Floats, fit: Floats, real: Bools, outlier: Bools, logged: bool, whole: bool, repeats: bool, out: Floats
+) -> None:
+    n, counts, total = len(y), whole, 0.0
+    for i in range(n if whole else 0):
         value = np.exp(y[i]) if logged else y[i]
         total += value
-        if real[i] and (value < 0 or abs(value - np.round(value)) > 1e-12 * value or total > SMALL_COUNT * n):
+        if real[i] and (value < 0 or total > SMALL_COUNT * n):
             counts = False
             break
     # Zeros, as when a shop is shut, would make the spread of the other values look small.
@@ -115,6 +142,9 @@ def _scores(y: Floats, fit: Floats, real: Bools, outlier: Bools, logged: bool, o
             movement, size, before = movement + abs(y[i] - before) / n * (used > 1), max(size, abs(y[i])), y[i]
     # On data without noise the remainder is the filter's own small error, which is no standard to judge by.
     spread = max(_huber_spread(sizes[:used]), 0.02 * min(movement, 1.0 if counts else np.inf), 1e-10 * size, 1e-300)
+    if repeats:
+        # Exact repeats have no spread, and the departures from them are all the noise that there is.
+        spread = max(spread, np.sqrt(np.nanmean(out * out)))
     classes = _classes(fit, out, min(used // VALUES_PER_CLASS, MOST_CLASSES))
     spreads = np.full(MOST_CLASSES, spread if used >= 3 else np.nan)
     for number in range(classes.max() + 1 if classes.any() else 0):
@@ -125,6 +155,9 @@ def _scores(y: Floats, fit: Floats, real: Bools, outlier: Bools, logged: bool, o
         spreads[number] = max(spread, _huber_spread(sizes[:count]) if count >= VALUES_PER_CLASS / 2 else 0.0)
     for i in range(n):
         out[i] /= spreads[classes[i]]
+        if whole and abs(out[i]) > 0:
+            units = np.exp(y[i]) - np.exp(fit[i]) if logged else y[i] - fit[i]
+            out[i] = np.sign(out[i]) * min(abs(out[i]), abs(units) / ROUNDING)
 
 
 @kernel
