@@ -191,3 +191,29 @@ def test_history_singles_out_only_series_that_are_shorter_than_the_rest(stack, r
     assert warned([120, 119, 118, 52]) == [3]
     assert warned([52, 52], period=52) == [0, 1]
     assert warned([52]) == [0]
+
+
+@pytest.mark.parametrize("size", [1, 12.5])
+@pytest.mark.parametrize("zeros", [[-19, -14, -12, -7, -5], [-20, -17, -11, -8, -2]])
+def test_a_steady_series_with_recent_zeros_gets_an_interval(stack, size, zeros):
+    values = np.full(273, size)
+    values[zeros] = 0
+    result = many(stack([values], "1d"), horizon=14)
+    assert result.metrics["n_outliers"].item() == 0
+    assert (result.forecasts["high"] - result.forecasts["low"]).min() > 0.25 * size
+
+
+def test_timetables_and_prices_are_repeated_and_noisy_counts_are_not(stack, random):
+    changes = random.choice([-1, 0, 1], (100, 40, 7), p=[0.04, 0.92, 0.04])
+    arrays = np.abs(random.integers(2, 9, (100, 1, 1)) + changes.cumsum(axis=1)).reshape(100, -1)
+    result = many(stack(arrays[:, :-14], "1d"), horizon=14)
+    assert result.metrics["mase"].mean() <= 1.05 * result.metrics["naive_mase"].mean()
+    assert (
+        pl.Series(arrays[:, -14:].ravel()).is_between(result.forecasts["low"], result.forecasts["high"]).mean() > 0.85
+    )
+    price = many(stack([np.repeat([9.99, 10.49, 9.49, 10.99], [70, 60, 47, 3])], "1d"))
+    assert price.forecasts["forecast"].to_list() == pytest.approx([10.99] * 12)
+    noisy = [*random.poisson([[0.1], [0.7], [3]] * 30, (90, 200)), *random.binomial(1, 0.8, (90, 200))]
+    repeated = many(stack(noisy, "1d"), folds=0).metrics["method"] == "repeating"
+    assert not repeated[:90].any()
+    assert repeated[90:].mean() < 0.15

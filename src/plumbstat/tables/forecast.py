@@ -3,7 +3,9 @@
 from plumbstat.tables.schema import Column, Table, flag, integer, text
 from plumbstat.tables.series import CALENDAR, PERIODS, STEPS, TIME
 
-_METHOD = text("method", "What really ran: combined, intermittent, seasonal naive, naive, constant or discontinued.")
+_METHOD = text(
+    "method", "What really ran: combined, intermittent, repeating, seasonal naive, naive, constant or discontinued."
+)
 _FOLD = integer("backtest", "The backtest's number; 1 is the latest.")
 _FORECAST = (
     TIME,

@@ -10,6 +10,8 @@ from plumbstat.stats.series.ragged import Ragged
 LEAST_SCORE = 6
 # More spikes than this share, or than two, are part of how the series behaves, and its intervals must allow for them.
 MOST_SPIKES = 0.02
+# So are more than two among this many of the latest values, however calm the past was.
+LATEST_VALUES = 50
 
 
 def without_spikes(series: Ragged, periods: Ints) -> tuple[Floats, Bools]:
@@ -26,6 +28,7 @@ def without_spikes(series: Ragged, periods: Ints) -> tuple[Floats, Bools]:
     for side, edge in ((-1, series.offsets[owner]), (1, series.offsets[owner + 1] - 1)):
         lone &= (rows == edge) | (found.score.take(rows + side, mode="clip") / score < 0.4)
     few = np.bincount(owner, minlength=series.count) <= np.maximum(2, MOST_SPIKES * series.sizes)
+    few &= np.bincount(owner, rows >= series.offsets[owner + 1] - LATEST_VALUES, series.count) <= 2
     spikes = np.zeros(len(real), bool)
     spikes[rows[lone & few[owner]]] = True
     lowest = series.spread(series.reduce(np.minimum))
