@@ -1,15 +1,17 @@
 """Score the previous run's forecasts against the values that have since arrived."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
 from plumbstat.analyses.changes.keys import group_names, key_columns, keyed
+from plumbstat.analyses.changes.losses import Sign, signs_of_loss
 from plumbstat.analyses.changes.parts import ALL_ROWS, PIECE_ROWS, Parts
 from plumbstat.analyses.changes.recipe import ticks
-from plumbstat.analyses.checks import Finding
+from plumbstat.analyses.checks import FALSE_ALARM_RATE, Finding
 from plumbstat.errors import counted
 from plumbstat.job.forecast import Forecast
 from plumbstat.records.results import Results
@@ -30,14 +32,15 @@ def judge_forecasts(parts: Parts, previous: Results[Forecast], current: Results[
     if not alike or steps[0] != steps[1]:
         parts.say("limit", "The series are defined differently now, so the earlier forecasts cannot be scored.")
         return
-    critical, sums = ndtri((1 + previous.options.level) / 2), []
+    critical, sums, totals = ndtri((1 + previous.options.level) / 2), [], []
     forecast, miss = pl.col("forecast"), pl.col("actual") - pl.col("forecast")
     reach = pl.when(miss > 0).then(pl.col("high") - forecast).otherwise(forecast - pl.col("low"))
     z = pl.when(reach > 0).then(critical * miss / reach).when(miss == 0).then(0.0)
     for arrived in _arrived(previous, current):
-        parts.add("change_forecasts", arrived)
+        parts.add("change_forecasts", arrived.drop("tick"))
         own = arrived.group_by("group", maintain_order=True)
         sums.append(own.agg(gap=miss.sum(), n=pl.len(), z=z.sum(), judged=z.count()))
+        totals.append(arrived.group_by("tick").agg(pl.sum("forecast", "actual"), pl.max("steps_ahead")))
     if not sums:
         parts.say("rows", "No value has arrived yet for a step that the previous run forecast.")
         return
@@ -53,14 +56,31 @@ def judge_forecasts(parts: Parts, previous: Results[Forecast], current: Results[
             "interval than noise explains. Check that the newest data is complete; if it is, the series has changed."
         )
 
-    parts.test([_missed(misses, critical, explain)], series["group"])
-    if series.height > 1 and series["judged"].sum():
-        middle = np.nanmedian(misses, keepdims=True)
-        message = (
-            f"Most series came in {'above' if middle[0] > 0 else 'below'} the previous run's intervals together, "
-            "which is more than noise. Check that the newest data is complete and in the same units."
-        )
-        parts.test([_missed(middle, critical, lambda _: message)], ALL_ROWS)
+    by_time = pl.concat(totals).group_by("tick").agg(pl.sum("forecast", "actual"), pl.max("steps_ahead"))
+    signs, each = signs_of_loss(previous, current, by_time.sort("tick")), _missed(misses, critical, explain)
+    if not previous.keys:
+        parts.test([_with_signs(each, signs)])
+        return
+    parts.test([each], series["group"])
+    middle = np.nanmedian(misses, keepdims=True) if series["judged"].sum() else np.full(1, np.nan)
+    message = (
+        f"Most series came in {'above' if middle[0] > 0 else 'below'} the previous run's intervals together, "
+        "which is more than noise. Check that the newest data is complete and in the same units."
+    )
+    if series.height > 1 or any(sign.matters for sign in signs):
+        parts.test([_with_signs(_missed(middle, critical, lambda _: message), signs)], ALL_ROWS)
+
+
+def _with_signs(whole: Finding, signs: list[Sign]) -> Finding:
+    """Make one alarm of them all, in the words of the first that is clear, since the first are the most specific."""
+    clear = [sign for sign in signs if sign.matters and sign.p_value * len(signs) <= FALSE_ALARM_RATE]
+    if not clear:
+        return whole
+    p_value = np.full(1, min(sign.p_value for sign in clear) * len(signs))
+    if whole.p_value is not None and whole.warn[0]:
+        p_value = np.minimum(p_value, whole.p_value)
+    effect, warn = np.nan_to_num(whole.effect), np.ones(1, bool)
+    return replace(whole, effect=effect, warn=warn, p_value=p_value, explain=lambda _: clear[0].message)
 
 
 def _missed(misses: Floats, critical: float, explain: Callable[[int], str]) -> Finding:
@@ -101,4 +121,4 @@ def _arrived(previous: Results[Forecast], current: Results[Forecast]) -> Iterato
     for piece, hashes in pieces(forecasts, ahead):
         actual = actuals[steps.searchsorted(hashes)]
         if (arrived := piece.with_columns(actual=actual).filter(~np.isnan(actual))).height:
-            yield arrived.drop(key_columns(current)).with_columns(time)
+            yield arrived.drop(key_columns(current)).with_columns(time, tick=ticks(arrived["time"]))
