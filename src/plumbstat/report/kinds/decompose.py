@@ -13,6 +13,7 @@ from plumbstat.report.kinds import decompose_charts as draw
 from plumbstat.report.kinds.series import (
     both_ends,
     calendar_note,
+    empty_steps,
     first_to_draw,
     measure,
     middle_range,
@@ -48,7 +49,7 @@ def findings(results: Results[Decompose]) -> list[str]:
             found.append(f"Against the {_year(row)} before, the trend is {ups_and_downs(changes)}.")
         if flagged := (metrics["n_outliers"] > 0).sum():
             found.append(f"There are outliers in {flagged:,} of the series.")
-        return found + unfinished(results)
+        return found + empty_steps(results) + unfinished(results)
     trend = f"The trend of {name} stands at {number(row['latest_trend'])}"
     if row["trend_change"] is not None:
         trend += f", {signed(row['trend_change'])} on the {_year(row)} before"

@@ -13,6 +13,7 @@ from plumbstat.report.kinds.series import (
     MOST_RANKED,
     both_ends,
     calendar_note,
+    empty_steps,
     first_to_draw,
     measure,
     middle_range,
@@ -23,18 +24,21 @@ from plumbstat.report.kinds.series import (
     unfinished,
     ups_and_downs,
 )
-from plumbstat.report.numbers import group_name, interval, number, percent, value_text
+from plumbstat.report.numbers import group_name, how_many, interval, number, percent, value_text
 from plumbstat.report.sampling import highest
 from plumbstat.tables.forecast import TABLES
 
 _METHODS = {
     "combined": "Any season is carried forward, and the rest is an average of exponential smoothing methods.",
     "intermittent": "Many steps are zero, so the forecast is the mean demand per step, smoothed slowly.",
+    "repeating": "The series repeats itself exactly between changes, so its last cycle or value is repeated.",
     "seasonal naive": "There is less than two cycles of history, so the last cycle is repeated.",
     "naive": "There are very few values, so the last is repeated.",
     "constant": "The series has not varied, so its value is repeated.",
     "discontinued": "The series has been zero for unusually long, so it is forecast to stay there.",
 }
+# Errors within this share of the naive forecast's count as equal to them.
+LEVEL_WITH_NAIVE = 0.01
 _TESTED = pl.col("naive_mase") > 0
 _SCORES = {"mase": "MASE", "naive_mase": "Naive MASE", "bias": "Bias", "coverage": "Coverage"}
 _HEADINGS = {"forecast_change": "Change", "forecast_mean": "Mean forecast", **_SCORES, "method": "Method"}
@@ -55,12 +59,8 @@ def findings(results: Results[Forecast]) -> list[str]:
         if len(changes := metrics["forecast_change"].drop_nulls()):
             found.append(f"Against the last cycle, the forecast is {ups_and_downs(changes)}.")
         if tested.height:
-            wins, coverage = tested.select(pl.col("mase") < pl.col("naive_mase"), "coverage").mean().row(0)
-            found.append(
-                f"In backtests they beat the seasonal naive forecast in {wins:.0%} of the series, and their "
-                f"{level} intervals held {coverage:.0%} of the actual values."
-            )
-        return found + _unseen_season(results) + unfinished(results)
+            found += _against_naive(metrics, level)
+        return found + _unseen_season(results) + empty_steps(results) + unfinished(results)
     first = results["forecasts"].row(0, named=True)
     found = [
         f"The forecast of {name} for {value_text(first['time'])} is {number(first['forecast'])} "
@@ -80,6 +80,21 @@ def findings(results: Results[Forecast]) -> list[str]:
             f"{row['coverage']:.0%} of the actual values."
         )
     return found + unfinished(results)
+
+
+def _against_naive(metrics: pl.DataFrame, level: str) -> list[str]:
+    gain = pl.col("naive_mase") - pl.col("mase")
+    margin = LEVEL_WITH_NAIVE * pl.col("naive_mase") + 1e-9
+    wins, losses, tested, coverage = metrics.select(
+        wins=(gain > margin).sum(), losses=(gain < -margin).sum(), tested=gain.count(), coverage=pl.mean("coverage")
+    ).row(0)
+    ties = f", matched it in {tested - wins - losses:,}" * (tested > wins + losses)
+    found = [
+        f"In backtests they beat the seasonal naive forecast in {how_many(wins)} of {tested:,} series{ties} and lost "
+        f"to it in {how_many(losses)}. Their {level} intervals held {coverage:.0%} of the actual values."
+    ]
+    advice = "The forecasts lost in most series, so repeating the last cycle may serve better on this data."
+    return found + [advice] * (2 * losses > tested)
 
 
 def _horizon(results: Results[Forecast], row: Row) -> str:

@@ -12,11 +12,12 @@ from plumbstat.report import charts
 from plumbstat.report.alarms import alarms, in_full, worst_groups
 from plumbstat.report.blocks import Text
 from plumbstat.report.grids import Row
-from plumbstat.report.numbers import how_many, percent, value_text
+from plumbstat.report.numbers import how_many, listing_first, percent, value_text
 from plumbstat.report.sampling import highest, ranking, rows_at
 
 MOST_RANKED = 10
 MOST_DRAWN = 4
+MOST_NAMED = 3
 
 
 def measure(options: SeriesAnalysis) -> str:
@@ -58,7 +59,29 @@ def calendar_note(results: Results[SeriesAnalysis], row: Row) -> Text:
 def unfinished(results: Results[SeriesAnalysis]) -> list[str]:
     """Name the steps that were left out because the data covers only part of them."""
     reasons = results.load("exclusions", pl.col("reason").unique(maintain_order=True)).to_series()
-    return [f"Left out: {reason}." for reason in reasons if "step, which starts at" in reason]
+    return [f"Left out: {reason}." for reason in reasons if "step, which" in reason]
+
+
+def empty_steps(results: Results[SeriesAnalysis]) -> list[str]:
+    """Name the steps at which no series has a row, which is how a closure and lost data both look."""
+    if not results.load("metrics", pl.sum("n_filled")).item():
+        return []
+    forecast, row = results.options.kind == "forecast", results.first("metrics")
+    rows = results.tables["history" if forecast else "components"]
+    by_time = rows.group_by("time").agg(empty=pl.col("filled").all(), series=pl.len()).sort("time")
+    times, empty, series = by_time.collect(engine="streaming")
+    # Before most series begin, a gap in the first of them says nothing about the data.
+    empty &= 2 * series > series.max()
+    if not (count := int(empty.sum())):
+        return []
+    latest = [value_text(time) for time in times.filter(empty).reverse().head(MOST_NAMED)]
+    fate = "count as zero" if results.options.gaps_are_zero else "are interpolated"
+    text = f"No series has a row for {steps(count, row)}: {listing_first(latest, count)}. Such steps {fate}."
+    if forecast and results.options.gaps_are_zero:
+        cycle = int(results.load("metrics", pl.median("naive_period")).item())
+        if empty.tail(cycle).sum() > empty.shift(cycle).tail(cycle).sum():
+            text += " That lowers the last cycle, so the change against it is overstated."
+    return [text]
 
 
 def over_time(rows: pl.LazyFrame, column: str, count: int, colour: str = charts.BLUE) -> list[charts.Layer]:
