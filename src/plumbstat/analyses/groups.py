@@ -1,5 +1,6 @@
 """Sort rows into groups, once, for every kind of analysis."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -46,6 +47,25 @@ def distinct_keys(rows: pl.LazyFrame, by: list[str]) -> pl.DataFrame:
     """Return a row per group in sorted order, with missing values last."""
     keys = [named(name) for name in by]
     return rows.select(keys).unique().sort(keys, nulls_last=True).collect()
+
+
+def merged(summaries: Iterable[pl.DataFrame], by: Sequence[str], *totals: pl.Expr) -> pl.DataFrame:
+    """Merge the blocks' summaries by group as they come, since every block may hold every group.
+
+    polars can stream such a query, but with 500,000 groups it then takes a gigabyte.
+    """
+
+    def merge(frames: list[pl.DataFrame]) -> pl.DataFrame:
+        if len(frames) == 1:
+            return frames[0]
+        return pl.concat(frames).group_by(map(named, by)).agg(totals) if by else pl.concat(frames).select(totals)
+
+    held: list[pl.DataFrame] = []
+    for summary in summaries:
+        held.append(summary)
+        if sum(map(len, held[1:])) > len(held[0]):
+            held = [merge(held)]
+    return merge(held)
 
 
 def group_numbers(frame: pl.DataFrame, keys: pl.DataFrame) -> pl.Series:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from plumbstat.analyses.groups import Groups, distinct_keys, group_numbers, sort_into_groups
+from plumbstat.analyses.groups import Groups, distinct_keys, group_numbers, merged, sort_into_groups
 from plumbstat.analyses.workspace import Workspace, set_aside
 from plumbstat.job.base import Analysis
 from plumbstat.records.dataset import ROW, Dataset, named
@@ -98,7 +98,7 @@ def _on_disk(
 ) -> tuple[pl.DataFrame, list[Partition]]:
     """Rewrite each block sorted by piece. A piece is a run of small groups, or a stretch of one large group."""
     every = max(most_rows // _SAMPLES_PER_PIECE, 1)
-    counted, sample = _census(workspace.map(partial(_count_and_sample, options, every), blocks), options.by, most_rows)
+    counted, sample = _census(workspace.map(partial(_count_and_sample, options, every), blocks), options.by)
     keys = distinct_keys(counted.lazy(), options.by) if options.by else pl.DataFrame()
     sizes = np.bincount(_numbers(counted, keys), counted[_PIECE].to_numpy()).astype(np.int64)
     runs = list(_runs(sizes, most_rows, most_groups or len(sizes)))
@@ -141,17 +141,16 @@ def _count_and_sample(options: Analysis, every: int, block: pl.LazyFrame) -> tup
     return counts, frame.sample(-(-frame.height // every), seed=0)
 
 
-def _census(
-    found: Iterable[tuple[pl.DataFrame, pl.DataFrame]], by: list[str], most_rows: int
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Gather the blocks' counts and samples. Every block may hold every group, so counts are added up on the way."""
-    counts, samples = [], []
-    for count, sample in found:
-        counts.append(count)
-        samples.append(sample)
-        if by and sum(map(len, counts[1:])) > max(len(counts[0]), most_rows):
-            counts = [pl.concat(counts).group_by(map(named, by)).agg(pl.sum(_PIECE))]
-    return pl.concat(counts), pl.concat(samples)
+def _census(found: Iterable[tuple[pl.DataFrame, pl.DataFrame]], by: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Gather the blocks' counts and samples."""
+    samples = []
+
+    def counts() -> Iterator[pl.DataFrame]:
+        for count, sample in found:
+            samples.append(sample)
+            yield count
+
+    return merged(counts(), by, pl.sum(_PIECE)), pl.concat(samples)
 
 
 def _runs(sizes: Ints, most_rows: int, most_groups: int) -> Iterator[tuple[int, int]]:

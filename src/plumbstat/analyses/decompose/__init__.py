@@ -12,6 +12,7 @@ from plumbstat.analyses.outcome import Outcome
 from plumbstat.analyses.series.batches import Tables, in_batches, per_group
 from plumbstat.analyses.series.calendar import Calendar, learn_calendar
 from plumbstat.analyses.series.clock import align
+from plumbstat.analyses.series.extents import series_extents
 from plumbstat.analyses.series.latest import last_shortfall, shortfall_by_group
 from plumbstat.analyses.series.panel import Panel, lay_out
 from plumbstat.analyses.series.readings import read_steps
@@ -30,8 +31,9 @@ class Plan:
 
 
 def plan(data: Dataset, options: Decompose) -> Plan:
-    calendar = learn_calendar(data, options)
-    return Plan(calendar, last_shortfall(data, options, calendar), calendar.groups_at_once)
+    extents = series_extents(data, options)
+    calendar = learn_calendar(data, options, extents)
+    return Plan(calendar, last_shortfall(data, options, calendar, extents), calendar.groups_at_once)
 
 
 def analyse(groups: Groups, options: Decompose, plan: Plan) -> Outcome:

@@ -12,7 +12,8 @@ from plumbstat.analyses.groups import Groups
 from plumbstat.analyses.outcome import Outcome
 from plumbstat.analyses.series.axis import LONGEST_USUAL_CYCLE
 from plumbstat.analyses.series.batches import in_batches, per_group
-from plumbstat.analyses.series.calendar import STEPS_AT_ONCE, Calendar, learn_calendar, series_ends
+from plumbstat.analyses.series.calendar import STEPS_AT_ONCE, Calendar, learn_calendar
+from plumbstat.analyses.series.extents import series_extents
 from plumbstat.analyses.series.latest import last_shortfall, shortfall_by_group
 from plumbstat.analyses.series.panel import Panel, lay_out
 from plumbstat.analyses.series.readings import read_steps
@@ -41,12 +42,15 @@ class Plan:
 
 
 def plan(data: Dataset, options: Forecast) -> Plan:
-    calendar = learn_calendar(data, options)
+    extents = series_extents(data, options)
+    calendar = learn_calendar(data, options, extents)
     axis, size = calendar.axis, calendar.size
     cycle = next(iter(axis.cycles(size)), 12)
     horizon = options.horizon or _HORIZONS.get(axis.step_name(size), cycle if cycle <= LONGEST_USUAL_CYCLE else 60)
     ragged = options.by and not options.gaps_are_zero
-    starts, ends = series_ends(data, options, calendar) if options.by else np.full((2, 1), calendar.end)
+    starts, ends = np.full((2, 1), calendar.end)
+    if extents is not None:
+        starts, ends = calendar.steps(extents["first"]), calendar.steps(extents["last"])
     end = min(int(np.quantile(ends, 0.9, method="higher")), calendar.end) if ragged else calendar.end
     if len(ends) * horizon * (1 + options.folds) > MOST_FORECASTS:
         raise InputError(
@@ -62,9 +66,9 @@ def plan(data: Dataset, options: Forecast) -> Plan:
         bool((ends >= end).mean() >= COMMON_END),
         min(at_once, calendar.groups_at_once),
         float(np.median(spans)) if len(spans) > 1 else np.inf,
-        last_shortfall(data, options, calendar),
+        last_shortfall(data, options, calendar, extents),
     )
-    if options.by and options.folds and (drawn := sample(data, options, made.groups_at_once)):
+    if extents is not None and options.folds and (drawn := sample(data, options, extents, made.groups_at_once)):
         tables = analyse(drawn, options, made).tables
         if tables:
             return replace(made, total=total_bias(tables["backtest_forecasts"].lazy().collect()))

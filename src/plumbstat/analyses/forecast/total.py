@@ -7,6 +7,7 @@ import polars as pl
 from scipy.special import stdtr
 
 from plumbstat.analyses.groups import GROUP, Groups, sort_into_groups
+from plumbstat.analyses.series.extents import key_aliases
 from plumbstat.job.forecast import Forecast
 from plumbstat.records.dataset import Dataset, named
 from plumbstat.stats.arrays import Floats
@@ -23,17 +24,18 @@ class Total(NamedTuple):
     series: int = 0
 
 
-def sample(data: Dataset, options: Forecast, at_once: int) -> Groups | None:
+def sample(data: Dataset, options: Forecast, extents: pl.DataFrame, at_once: int) -> Groups | None:
     """Draw whole series, the same ones however the rows are ordered or cut into blocks."""
-    keys = [named(name) for name in options.by]
-    sizes = data.scan().group_by(keys).agg(pl.len().alias(GROUP)).sort(keys, nulls_last=True).collect()
+    aliases = key_aliases(options)
+    sizes = extents.sort(aliases, nulls_last=True)
     drawn = np.random.default_rng(0).permutation(sizes.height)[: min(MOST_SERIES, at_once)]
-    drawn = drawn[sizes[GROUP].to_numpy()[drawn].cumsum() <= MOST_ROWS]
+    drawn = drawn[sizes["rows"].to_numpy()[drawn].cumsum() <= MOST_ROWS]
     if len(drawn) < LEAST_SUMS:
         return None
-    chosen = sizes[np.sort(drawn)].drop(GROUP)
-    rows = data.scan().join(chosen.lazy(), on=keys, how="semi", nulls_equal=True, maintain_order="left")
-    return sort_into_groups(rows.collect(engine="streaming"), chosen, options.order)
+    chosen = sizes[np.sort(drawn)].select(aliases).rename(dict(zip(aliases, options.by, strict=True)))
+    keys = [named(name) for name in options.by]
+    blocks = (block.join(chosen.lazy(), keys, "semi", nulls_equal=True, maintain_order="left") for block in data.blocks)
+    return sort_into_groups(pl.concat(rows.collect(engine="in-memory") for rows in blocks), chosen, options.order)
 
 
 def total_bias(backtest_forecasts: pl.DataFrame) -> Total:

@@ -8,11 +8,12 @@ import polars as pl
 
 from plumbstat.analyses.series.axis import DAYS_AFTER_MONDAY, EVERY_DAY, NANOSECONDS, Axis
 from plumbstat.analyses.series.ends import long_pauses, misdated_ends, unfinished_ends
+from plumbstat.analyses.series.extents import valued_blocks
 from plumbstat.analyses.series.inference import common_step, infer_axis
 from plumbstat.analyses.series.limits import refuse_much_filling, refuse_strays, refuse_too_many_steps
 from plumbstat.errors import InputError
 from plumbstat.job.series import SeriesAnalysis, Step, parse_step
-from plumbstat.records.dataset import Dataset, named
+from plumbstat.records.dataset import Dataset
 from plumbstat.stats.arrays import Ints
 
 # A partition holds about this many steps, and as many series as have checks and figures of about that size.
@@ -45,27 +46,12 @@ class Calendar:
         return numbers if self.origin is None or self.size == 1 else numbers - (numbers - self.origin) % self.size
 
 
-def series_ends(data: Dataset, options: SeriesAnalysis, calendar: Calendar) -> tuple[Ints, Ints]:
-    """Return the first and the last step of each series, in no particular order."""
-    time = pl.col("time")
-    series = pl.exclude("time", "value") if options.by else pl.lit(0)
-    ends = valued_rows(data, options).group_by(series).agg(first=time.min(), last=time.max()).collect()
-    return calendar.steps(ends["first"]), calendar.steps(ends["last"])
-
-
-def valued_rows(data: Dataset, options: SeriesAnalysis) -> pl.LazyFrame:
-    """Return the rows that have a `time` and a `value`, under those names, and their keys under names of ours."""
-    keys = [named(name).alias(f"key{position}") for position, name in enumerate(options.by)]
-    rows = data.scan().select(*keys, time=named(options.time), value=named(options.value or options.time))
-    return rows.drop_nulls(["time", "value"])
-
-
-def learn_calendar(data: Dataset, options: SeriesAnalysis) -> Calendar:
+def learn_calendar(data: Dataset, options: SeriesAnalysis, extents: pl.DataFrame | None) -> Calendar:
     dtype = data.schema[options.time]
     if not (dtype.is_integer() or dtype == pl.Date or isinstance(dtype, pl.Datetime)):
         raise InputError(f"time: the column {options.time!r} holds {dtype}. Name one of dates, datetimes or integers.")
     step = parse_step(options.every) if options.every else None
-    rows = valued_rows(data, options).select("time")
+    rows = _times(data, options)
     times = _distinct_times(rows, dtype, step, repeated=bool(options.by or options.aggregate))
     if times.is_empty():
         raise InputError(
@@ -83,14 +69,18 @@ def learn_calendar(data: Dataset, options: SeriesAnalysis) -> Calendar:
     # Otherwise each series may have a step of its own, and is judged on that.
     if options.every or options.gaps_are_zero:
         refuse_too_many_steps(axis, calendar.size, steps, times, options)
-    if not (options.by and (options.gaps_are_zero or options.gaps == "interpolate")):
+    if extents is None or not (options.gaps_are_zero or options.gaps == "interpolate"):
         return calendar
-    firsts, lasts = series_ends(data, options, calendar)
+    firsts, lasts = calendar.steps(extents["first"]), calendar.steps(extents["last"])
     sizes = ((calendar.end if options.gaps_are_zero else lasts) - firsts.astype(np.float64)) / calendar.size + 1
     refuse_much_filling(sizes.sum() - data.height, axis.step_name(calendar.size))
     # The longest series may all be neighbours. One of them has to be held however long it is.
     others = np.sort(sizes.clip(1))[::-1][1:]
     return replace(calendar, groups_at_once=min(1 + int(others.cumsum().searchsorted(STEPS_AT_ONCE)), SERIES_AT_ONCE))
+
+
+def _times(data: Dataset, options: SeriesAnalysis) -> pl.LazyFrame:
+    return pl.concat(valued_blocks(data, options), parallel=False).select("time")
 
 
 def _distinct_times(rows: pl.LazyFrame, dtype: pl.DataType, step: Step | None, repeated: bool) -> pl.Series:
@@ -122,7 +112,7 @@ def _calendar_of(step: Step, times: pl.Series, data: Dataset, options: SeriesAna
         few = max(FEW_ROWS, FEW_OF_A_STEP * data.height * size / (np.ptp(steps) + size))
         # Orders dated ahead must not make it seem that the month is over.
         for cut in long_pauses(axis, times).tolist():
-            if valued_rows(data, options).select((pl.col("time") >= times[cut]).sum()).collect().item() <= few:
+            if _times(data, options).select((pl.col("time") >= times[cut]).sum()).collect().item() <= few:
                 times, steps = times[:cut], steps[:cut]
                 break
     calendar = replace(calendar, start=int(steps.min()), end=int(steps.max()))

@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 
 from plumbstat.analyses.checks import Finding
-from plumbstat.analyses.series.calendar import Calendar, valued_rows
+from plumbstat.analyses.groups import merged
+from plumbstat.analyses.series.calendar import Calendar
+from plumbstat.analyses.series.extents import key_aliases, valued_blocks
 from plumbstat.analyses.series.panel import Panel
 from plumbstat.job.series import SeriesAnalysis
 from plumbstat.records.dataset import Dataset
@@ -20,7 +22,7 @@ STEPS_COMPARED = 40
 LEVEL_STEPS = 3
 
 
-def last_shortfall(data: Dataset, options: SeriesAnalysis, calendar: Calendar) -> float:
+def last_shortfall(data: Dataset, options: SeriesAnalysis, calendar: Calendar, extents: pl.DataFrame | None) -> float:
     """Return the share that the last step lacks, over the series that reach it: 0 unless clear, NaN if unknown."""
     axis, size = calendar.axis, calendar.size
     if options.last_step == "keep" or axis.unit == "tick" or (options.aggregate and not options.adds_up):
@@ -30,7 +32,7 @@ def last_shortfall(data: Dataset, options: SeriesAnalysis, calendar: Calendar) -
     if count < LEVEL_STEPS + FEWEST_ERRORS:
         return np.nan
     totals = np.full(count + 1, 0.0 if options.gaps_are_zero else np.nan)
-    by_time = _totals_by_time(data, options, calendar, calendar.end - count * size)
+    by_time = _totals_by_time(data, options, calendar, extents, calendar.end - count * size)
     places, spare = np.divmod(calendar.steps(by_time["time"]) - calendar.end, size)
     kept = (places >= -count) & (places <= 0) & (spare == 0)
     sums = np.bincount(places[kept] + count, by_time["total"].to_numpy()[kept], count + 1)
@@ -56,20 +58,22 @@ def _holds_today(calendar: Calendar) -> bool:
     return last <= today < after if starts else before < today <= last
 
 
-def _totals_by_time(data: Dataset, options: SeriesAnalysis, calendar: Calendar, first: int) -> pl.DataFrame:
+def _totals_by_time(
+    data: Dataset, options: SeriesAnalysis, calendar: Calendar, extents: pl.DataFrame | None, first: int
+) -> pl.DataFrame:
     """Add up the rows from about the step `first` on; raw readings, by the day."""
     time, value = pl.col("time"), pl.col("value").cast(pl.Float64)
-    # A step's rows may be dated before its own time, so each bound lies a step early.
-    bounds = calendar.axis.times(np.array([first, calendar.end]) - calendar.size)
-    since, before_last = (pl.lit(tick, pl.Int64).cast(bounds.dtype) for tick in bounds.to_physical())
-    rows = valued_rows(data, options).filter(time > since)
-    if options.by and not options.gaps_are_zero:
-        latest = rows.filter(time > before_last).group_by(pl.exclude("time", "value")).agg(time.max()).collect()
-        keys = latest.filter(calendar.steps(latest["time"]) >= calendar.end).drop("time")
-        rows = rows.join(keys.lazy(), on=keys.columns, how="semi", nulls_equal=True)
+    # A step's rows may be dated before its own time, so the bound lies a step early.
+    bound = calendar.axis.times(np.array([first - calendar.size]))
+    since = pl.lit(bound.to_physical()[0], pl.Int64).cast(bound.dtype)
+    blocks = [rows.filter(time > since) for rows in valued_blocks(data, options)]
+    if extents is not None and not options.gaps_are_zero:
+        stopped = extents.filter(calendar.steps(extents["last"]) < calendar.end).lazy()
+        blocks = [rows.join(stopped, on=key_aliases(options), how="anti", nulls_equal=True) for rows in blocks]
     total = pl.len() if options.aggregate == "count" else value.filter(value.is_finite()).sum()
     day = time.dt.date() if options.every and isinstance(calendar.axis.dtype, pl.Datetime) else time
-    return rows.group_by(day=day).agg(time.max(), total=total).sort("time").collect()
+    totals = (rows.group_by(day=day).agg(time.max(), total=total).collect(engine="in-memory") for rows in blocks)
+    return merged(totals, ["day"], time.max(), pl.sum("total")).sort("time")
 
 
 def shortfall_by_group(shortfall: float, panel: Panel, options: SeriesAnalysis, end: int, count: int) -> Floats:
