@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import socket
+import time
 import weakref
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
@@ -242,6 +243,10 @@ def test_an_analysis_is_let_go_before_the_next_begins(project, run, monkeypatch)
     analyse, earlier, alive = analysis.analyse, [], []
 
     def watched(*arguments):
+        # One of Prefect's threads holds a finished task's arguments for a moment.
+        deadline = time.monotonic() + 10
+        while any(each() is not None for each in earlier) and time.monotonic() < deadline:
+            time.sleep(0.01)
         alive.extend(each() is not None for each in earlier)
         results = analyse(*arguments)
         earlier.append(weakref.ref(results.tables["coefficients"]))

@@ -19,7 +19,7 @@ def number(value: float | None, digits: int = 3) -> str:
     if not 1e-4 <= abs(value) < 1e12:
         return f"{value:.{digits}g}"
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
-    if digits > 2 and 1e-5 < abs(value - 1) < 0.05:
+    if digits > 2 and 1e-6 < abs(value - 1) < 0.05:
         # A ratio near 1 says what it has to say by its distance from 1.
         return f"{value:.{1 - math.floor(math.log10(abs(value - 1)))}f}".rstrip("0").ljust(decimals + 2, "0")
     return f"{value:,.{decimals}f}"
