@@ -94,10 +94,6 @@ class Linear(Stacked):
     """Columns that are directions in which the fitted rows did not vary."""
     tolerance: Floats
 
-    def shift(self, matrix: Floats) -> Floats:
-        matrix -= self.origin[:, : matrix.shape[1], None]
-        return matrix
-
     def predict(self, columns: Floats) -> Floats:
         return combine(self.coefficients, columns)
 

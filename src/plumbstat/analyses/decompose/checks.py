@@ -21,6 +21,8 @@ from plumbstat.stats.series.whiteness import structure_test
 AUTOCORRELATION_THAT_MATTERS, PATTERN_SHARE_THAT_MATTERS = 0.35, 0.02
 # Smoothing turns lingering noise into slow waves, of which a few in a row can pass for a cycle.
 LEAST_MISSED_CYCLES = 10
+# The latest steps are enough to name such a cycle, and searching a million takes longer than decomposing them.
+MOST_STEPS_SEARCHED = 200_000
 # A fixed season misfits any drift. STL follows it, and only its average indices age.
 DRIFT_THAT_MATTERS, FOLLOWED_DRIFT_THAT_MATTERS = 0.4, 0.65
 # Of the remainder's sum of squares.
@@ -101,7 +103,8 @@ def _missed_periods(remainder: Ragged, structure: Evidence, periods: Ints) -> In
     missed = np.zeros(remainder.count, np.int64)
     may_alarm = (np.abs(structure.effect) >= AUTOCORRELATION_THAT_MATTERS) & (structure.p_value <= FALSE_ALARM_RATE)
     if len(which := np.flatnonzero(may_alarm & (periods[:, -1] == 0))):
-        missed[which] = search_period(remainder.take(which))
+        kept = np.minimum(remainder.sizes[which], MOST_STEPS_SEARCHED)
+        missed[which] = search_period(remainder.windows(which, remainder.sizes[which] - kept, kept))
     # What is left of a season that drifts repeats at one of its harmonics, or nearly at its own period.
     cycle = np.maximum(missed, 1)[:, None]
     near = np.abs(periods - cycle) * remainder.sizes[:, None] <= 2 * periods * cycle
